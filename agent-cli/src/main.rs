@@ -1,0 +1,2 @@
+//! depute: hand one bounded job to another coding agent, from a shell or over MCP.
+fn main() {}

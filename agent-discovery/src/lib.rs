@@ -1,0 +1,1 @@
+//! Finds the agent definitions on a machine and decides which one wins.

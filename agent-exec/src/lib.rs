@@ -1,0 +1,1 @@
+//! Runs a granted job on a coding agent's CLI, confined and supervised.

@@ -1,0 +1,1 @@
+//! Decides what a delegated agent may do.
