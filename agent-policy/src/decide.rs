@@ -1,0 +1,97 @@
+//! The one way to a grant.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::rights::{Rights, rights};
+use crate::{Access, Agent, Grant, Host, Parent, Refusal, Request, TargetProfile};
+use crate::{model, target_choice, workspace};
+
+/// The timeout of a request that gives none.
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15 * 60);
+/// The longest timeout.
+pub const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
+/// The longest prompt on any target.
+pub const MAX_PROMPT_BYTES: usize = 4 << 20;
+/// What plan mode puts before the system prompt.
+pub const PLAN_MODE_PREFIX: &str = "Plan mode is active. You can read and search, and you cannot \
+    change anything, whatever the instructions below say. Where they call for a change, describe \
+    it instead: the files, the steps in order, and how to check the result.\n\n";
+
+/// Grants the least that `request`, `agent` and `parent` each allow, or says which rule refuses.
+pub fn decide(
+    request: &Request,
+    agent: &Agent,
+    parent: &Parent,
+    host: &Host,
+) -> Result<Grant, Refusal> {
+    parent.check_depth(host.max_depth)?;
+    parent.check_spawn(agent)?;
+    workspace::check_inside_parent(&request.cwd, parent)?;
+    if request.prompt.trim().is_empty() {
+        return Err(Refusal::EmptyPrompt);
+    }
+    let timeout = request.timeout.unwrap_or(DEFAULT_TIMEOUT);
+    if timeout.is_zero() || timeout > MAX_TIMEOUT {
+        return Err(Refusal::BadTimeout);
+    }
+
+    let mut notes = Vec::new();
+    let Rights { role, access, tools, spawns, plan } =
+        rights(request, &agent.definition, parent, host.max_depth, &mut notes)?;
+    if access == Access::WorkspaceWrite {
+        workspace::check_writable(&request.cwd, parent, host)?;
+    } else if request.isolate && request.access != Some(Access::WorkspaceWrite) {
+        return Err(Refusal::IsolatedReader);
+    }
+
+    let target = target_choice::choose(request, agent, host, &mut notes)?;
+    target_choice::check_holds(target, &tools, host, &mut notes)?;
+    check_length(&request.prompt, target)?;
+    let (model, thinking) = model::choose(request, agent, target, host, &mut notes)?;
+
+    Ok(Grant {
+        agent: agent.clone(),
+        prompt: request.prompt.clone(),
+        cwd: request.cwd.clone(),
+        target: target.name.clone(),
+        role,
+        access,
+        tools,
+        spawns,
+        depth: parent.depth + 1,
+        plan,
+        isolate: request.isolate && access == Access::WorkspaceWrite,
+        model,
+        thinking,
+        schema: schema(request, agent, parent, &mut notes).cloned(),
+        timeout,
+        notes,
+    })
+}
+
+fn check_length(prompt: &str, target: &TargetProfile) -> Result<(), Refusal> {
+    let within = |size, limit, unit, taker: &str| {
+        if size <= limit {
+            return Ok(());
+        }
+        Err(Refusal::PromptTooLong { size, limit, unit, taker: taker.to_owned() })
+    };
+    within(prompt.len(), MAX_PROMPT_BYTES, "bytes", "depute")?;
+    within(prompt.chars().count(), target.max_prompt_chars, "characters", &target.name)
+}
+
+/// An agent's prompt is written for its own schema, so that one comes first.
+fn schema<'a>(
+    request: &'a Request,
+    agent: &'a Agent,
+    parent: &'a Parent,
+    notes: &mut Vec<String>,
+) -> Option<&'a Value> {
+    let own = agent.definition.output.as_ref();
+    if own.is_some() && request.schema.as_ref().is_some_and(|asked| Some(asked) != own) {
+        notes.push("the call's schema is ignored: the agent has its own".to_owned());
+    }
+    own.or(request.schema.as_ref()).or(parent.schema.as_ref())
+}

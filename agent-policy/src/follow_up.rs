@@ -1,0 +1,81 @@
+//! Continuing a conversation without gaining rights.
+
+use serde::{Deserialize, Serialize};
+
+use crate::tool::allowed_by;
+use crate::{Access, Agent, Grant, Refusal, Request, Tool};
+
+/// The terms of a finished run, kept so that a follow-up can be decided afresh within them.
+/// It holds the agent as it was, since its file may have changed or gone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FollowUp {
+    agent: Agent,
+    terms: Request,
+}
+
+impl Grant {
+    /// The most that a follow-up to this run can be granted.
+    pub fn follow_up(&self) -> FollowUp {
+        let terms = Request {
+            prompt: String::new(),
+            cwd: self.cwd.clone(),
+            target: Some(self.target.clone()),
+            role: Some(self.role),
+            access: Some(self.access),
+            model: self.model.clone(),
+            thinking: self.thinking,
+            tools: Some(self.tools.iter().map(|tool| tool.name().to_owned()).collect()),
+            timeout: Some(self.timeout),
+            plan: self.plan,
+            schema: self.schema.clone(),
+            web: self.tools.iter().any(|tool| tool.is_web()),
+            isolate: false,
+        };
+        FollowUp { agent: self.agent.clone(), terms }
+    }
+}
+
+impl FollowUp {
+    /// The agent of the conversation.
+    pub fn agent(&self) -> &Agent {
+        &self.agent
+    }
+
+    /// The request to [`decide`](crate::decide): `asked` where it narrows the earlier terms, and
+    /// those terms elsewhere. The directory is always the earlier one.
+    pub fn request(&self, asked: Request) -> Result<Request, Refusal> {
+        let before = self.terms.clone();
+        if asked.target.is_some() && asked.target != before.target {
+            return Err(Refusal::Unchangeable("target"));
+        }
+        if asked.access > before.access {
+            return Err(Refusal::MoreRights("write access"));
+        }
+        if asked.web && !before.web {
+            return Err(Refusal::MoreRights("web access"));
+        }
+
+        let role = asked.role.max(before.role);
+        let now_a_reader = role > before.role;
+        let access =
+            asked.access.or(if now_a_reader { Some(Access::ReadOnly) } else { before.access });
+        let mut tools = allowed_by(before.tools.as_deref().unwrap_or_default());
+        let narrowed = asked.tools.as_deref().map(allowed_by);
+        tools.retain(|tool| {
+            narrowed.as_ref().is_none_or(|narrowed| narrowed.contains(tool))
+                && (!tool.writes() || access == Some(Access::WorkspaceWrite))
+        });
+        Ok(Request {
+            prompt: asked.prompt,
+            role,
+            access,
+            model: asked.model.or(before.model),
+            thinking: asked.thinking.or(before.thinking),
+            tools: Some(tools.into_iter().map(Tool::name).map(str::to_owned).collect()),
+            timeout: asked.timeout.or(before.timeout),
+            plan: asked.plan || before.plan,
+            schema: asked.schema.or(before.schema),
+            ..before
+        })
+    }
+}

@@ -1,0 +1,42 @@
+//! Which directories a run may work in.
+
+use std::path::Path;
+
+use crate::{Host, Parent, Refusal};
+
+/// Names that hold hooks and settings, which run code later and outside any sandbox.
+/// A writer may not change them, at any depth of its directory.
+pub const PROTECTED: [&str; 6] = [".git", ".claude", ".codex", ".gemini", ".xcsh", ".mcp.json"];
+
+pub(crate) fn check_inside_parent(dir: &Path, parent: &Parent) -> Result<(), Refusal> {
+    match &parent.cwd {
+        Some(parent) if !dir.starts_with(parent) => {
+            Err(Refusal::OutsideParent { dir: dir.into(), parent: parent.clone() })
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn check_writable(dir: &Path, parent: &Parent, host: &Host) -> Result<(), Refusal> {
+    let refuse = |why: String| Err(Refusal::UnsafeDirectory { dir: dir.into(), why });
+    if host.home.as_ref().is_some_and(|home| home.starts_with(dir)) {
+        return refuse("it contains the home directory".into());
+    }
+    // An isolated parent's worktree lies among depute's files, and is its own to share.
+    let granted = parent.cwd.as_deref().and_then(|cwd| dir.strip_prefix(cwd).ok());
+    for own in &host.own_files {
+        if own.starts_with(dir) || (dir.starts_with(own) && granted.is_none()) {
+            return refuse(format!("it holds depute's own files ({})", own.display()));
+        }
+    }
+    // Claude Code and Codex keep ordinary checkouts under `.claude/worktrees` and its like.
+    let names: Vec<_> = granted.unwrap_or(dir).iter().collect();
+    for (at, name) in names.iter().enumerate() {
+        let in_checkout = matches!(names[at + 1..], [next, _, ..] if next == "worktrees");
+        let protected = PROTECTED.iter().any(|protected| name.eq_ignore_ascii_case(protected));
+        if protected && (!in_checkout || name.eq_ignore_ascii_case(".git")) {
+            return refuse(format!("{} holds hooks and settings", name.display()));
+        }
+    }
+    Ok(())
+}
