@@ -1,0 +1,27 @@
+//! What is particular to an operating system. Each has one file, with the same items.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
+
+use std::time::Duration;
+
+#[cfg(target_os = "linux")]
+use linux as this;
+#[cfg(target_os = "macos")]
+use macos as this;
+pub(crate) use this::{boot_id, pid_namespace, process, write_without_sigpipe};
+
+/// What the system says about a PID.
+pub(crate) enum Process {
+    Running { start_time: u64 },
+    Zombie { start_time: u64 },
+    Gone,
+    Unreadable,
+}
+
+/// Time since boot, sleep included. Unlike the wall clock, nobody can set it.
+pub(crate) fn uptime() -> Duration {
+    this::BOOT_CLOCK.now().expect("every supported kernel has this clock").into()
+}
