@@ -212,3 +212,6 @@ impl<'a> Rules<'a> {
         freed
     }
 }
+
+#[cfg(test)]
+mod model;
