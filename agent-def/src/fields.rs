@@ -31,7 +31,10 @@ impl Field {
 }
 
 /// Everything but the system prompt.
-pub(crate) fn build(fields: Vec<Field>, warnings: &mut Vec<Problem>) -> Result<Definition, Problem> {
+pub(crate) fn build(
+    fields: Vec<Field>,
+    warnings: &mut Vec<Problem>,
+) -> Result<Definition, Problem> {
     let (mut rights, mut seen) = (Rights::default(), Vec::with_capacity(8));
     let mut report = |line, problem| warnings.push(Problem { line, ..problem });
     for Field { key, line, value } in &fields {

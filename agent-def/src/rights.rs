@@ -108,7 +108,8 @@ impl Rights {
 
     fn take_role(&mut self, value: &Value) -> Option<Problem> {
         let role = value.as_str().map_or("advisor", str::trim);
-        if !role.is_empty() && self.role.as_ref().is_none_or(|was| was.eq_ignore_ascii_case("worker"))
+        if !role.is_empty()
+            && self.role.as_ref().is_none_or(|was| was.eq_ignore_ascii_case("worker"))
         {
             self.role = Some(role.to_owned());
         }

@@ -9,7 +9,8 @@ use crate::problem::line_after;
 use crate::{Problem, excerpt};
 
 /// Where the prompt may be, best first.
-const PROMPT_KEYS: [&str; 4] = ["developer_instructions", "instructions", "system_prompt", "prompt"];
+const PROMPT_KEYS: [&str; 4] =
+    ["developer_instructions", "instructions", "system_prompt", "prompt"];
 
 /// Codex's own `[tools]` table switches these extras on. It is not a list of what is allowed.
 const CODEX_SWITCHES: [&str; 2] = ["web_search", "view_image"];
@@ -96,7 +97,9 @@ fn buried_sandboxes(value: &DeValue<'_>) -> Vec<usize> {
 fn to_json(value: &DeValue<'_>) -> Value {
     match value {
         DeValue::String(text) => text.as_ref().into(),
-        DeValue::Integer(number) => i64::from_str_radix(number.as_str(), number.radix()).ok().into(),
+        DeValue::Integer(number) => {
+            i64::from_str_radix(number.as_str(), number.radix()).ok().into()
+        }
         DeValue::Float(number) => number.as_str().parse::<f64>().ok().into(),
         DeValue::Boolean(flag) => (*flag).into(),
         DeValue::Datetime(time) => time.to_string().into(),

@@ -74,8 +74,9 @@ fn expand(text: &str, nodes: usize) -> Result<Value, Fault> {
             None => Fault::Syntax(Problem {
                 line: error.location().map(|location| location.line()),
                 cause: format!("invalid YAML: {}", excerpt(&message, 200)),
-                fix: "check the indentation, and quote text that holds `: ` or starts with a symbol"
-                    .into(),
+                fix:
+                    "check the indentation, and quote text that holds `: ` or starts with a symbol"
+                        .into(),
             }),
         }
     })

@@ -1,0 +1,73 @@
+//! Everything that is wrong with agent files, for a person or for CI.
+
+use std::fs;
+use std::iter;
+use std::path::{Path, PathBuf};
+
+use agent_def::{Definition, Family, Format, Problem, Source};
+
+use crate::kind::Detail;
+use crate::place::Place;
+use crate::roots::family_folder;
+use crate::{Finding, Roots, catalog, file};
+
+/// The problems of every agent file that a search from `roots` meets, by path and line.
+pub fn check(roots: &Roots) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let places = Place::all::<Definition>(roots, &mut findings);
+    findings_in(&places, findings)
+}
+
+/// The problems of these files and folders, by path and line. For a project's directory or its
+/// `.claude`, `.codex`, `.gemini` or `.xcsh`, only the agents there are checked.
+pub fn check_paths(paths: &[PathBuf]) -> Vec<Finding> {
+    let (mut findings, mut places) = (Vec::new(), Vec::new());
+    let mut loose = place(None, Vec::new());
+    for path in paths {
+        match fs::metadata(path) {
+            Err(error) => findings.push(Finding::error(path, file::unreadable(&error))),
+            Ok(found) if !found.is_dir() && Format::from_path(path).is_none() => {
+                let problem = Problem::new("not an agent file", "name a .md or .toml file");
+                findings.push(Finding::error(path, problem));
+            }
+            Ok(_) => match families(path) {
+                families if families.is_empty() => loose.paths.push(path.clone()),
+                families => places.extend(families),
+            },
+        }
+    }
+    places.push(loose);
+    findings_in(&places, findings)
+}
+
+/// The agents of the family folders that `path` holds, is, or is the `agents` of.
+fn families(path: &Path) -> Vec<Place> {
+    let in_family = |family| {
+        let name = family_folder(Path::new(""), family);
+        let folder = match path.parent() {
+            Some(parent) if path.ends_with(name.join("agents")) => parent.to_owned(),
+            _ if path.ends_with(&name) => path.to_owned(),
+            _ => path.join(name),
+        };
+        let agents = folder.join("agents");
+        let has_roles = family == Family::Codex && folder.join("config.toml").exists();
+        (agents.is_dir() || has_roles).then(|| Place {
+            roles: has_roles.then_some((folder, None)),
+            ..place(Some(family), vec![agents])
+        })
+    };
+    Family::ALL.into_iter().filter_map(in_family).collect()
+}
+
+fn place(family: Option<Family>, paths: Vec<PathBuf>) -> Place {
+    Place { source: Source::Project, family, plugin: None, paths, roles: None }
+}
+
+fn findings_in(places: &[Place], mut findings: Vec<Finding>) -> Vec<Finding> {
+    for place in places.chunks(1) {
+        catalog::merge::<Definition>(place, iter::empty(), Detail::Summary, &mut findings);
+    }
+    findings.sort_by(|a, b| (&a.path, a.problem.line).cmp(&(&b.path, b.problem.line)));
+    findings.dedup();
+    findings
+}
