@@ -20,7 +20,7 @@ pub(crate) fn read(entry: &Entry<'_>) -> Result<(String, bool), Problem> {
         if !shape::has_key(text) && lines.all(is_indented) {
             return Ok((fold(text), true));
         } else if !starts_below {
-            return Ok((text.to_owned(), false));
+            return Ok((text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n"), false));
         }
     }
     Ok(match entry.read()? {

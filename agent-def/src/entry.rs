@@ -113,7 +113,8 @@ pub(crate) fn split(head: &str, first_line: usize) -> Vec<Entry<'_>> {
     rejoin(&entries)
 }
 
-/// Gives a description back its lines that look like keys, and `tools` a map that lost its indent.
+/// Gives a description or a quoted string back its lines that look like keys, and `tools` a map
+/// that lost its indent.
 fn rejoin<'a>(mut rest: &[Entry<'a>]) -> Vec<Entry<'a>> {
     let mut entries = Vec::with_capacity(rest.len());
     let mut has_description = false;
@@ -125,6 +126,7 @@ fn rejoin<'a>(mut rest: &[Entry<'a>]) -> Vec<Entry<'a>> {
             }
             _ => 0,
         };
+        let taken = taken.max(quoted_length(first, following));
         has_description |= first.is(Key::Description);
         let mut entry = *first;
         entry.extend_to(&rest[taken]);
@@ -132,6 +134,19 @@ fn rejoin<'a>(mut rest: &[Entry<'a>]) -> Vec<Entry<'a>> {
         rest = &following[taken..];
     }
     entries
+}
+
+/// How many of the following entries lie inside a quoted string. A restriction never does.
+fn quoted_length(first: &Entry<'_>, following: &[Entry<'_>]) -> usize {
+    let opened = first.rest[first.start.value_at..].trim_start();
+    let Some(after) = shape::after_quoted(opened) else { return 0 };
+    let count = following.iter().take_while(|next| next.rest.len() > after.len()).count();
+    let [.., last] = &following[..count] else { return 0 };
+    let mut whole = *first;
+    whole.extend_to(last);
+    let restricts =
+        following[..count].iter().any(|next| next.start.key.is_some_and(Key::restricts));
+    if !restricts && matches!(whole.read(), Ok(Some(_))) { count } else { 0 }
 }
 
 /// How many of the entries after a description are really part of it. None are if, taken as keys,
@@ -147,7 +162,8 @@ fn prose_length(description: &Entry<'_>, following: &[Entry<'_>]) -> usize {
             let (open, close) = (last(b"<example"), last(b"</example"));
             in_example = open > close || (in_example && close.is_none());
         }
-        if !(in_example && closes_later) && !reads_as_prose(next, description) {
+        let is_prose = (in_example && closes_later) || reads_as_prose(next, description);
+        if !is_prose {
             break;
         }
         (previous, count) = (next, count + 1);

@@ -59,6 +59,12 @@ fn closing(text: &[u8]) -> Option<usize> {
         return lines(text).find(|(_, line)| is_dashes(line.trim_ascii())).map(|(at, _)| at);
     };
     let after = first + line.len();
+    // Between a key or its value and a blank line is where a real fence stands.
+    let above = text[..first].rsplit(|&byte| byte == b'\n').nth(1).unwrap_or_default();
+    let follows_key = || above.starts_with(b" ") || KeyLine::read(&decode(above)).is_some();
+    if is_dashes(line) && text[after..].starts_with(b"\n") && follows_key() {
+        return Some(first);
+    }
     Some(continuation(&text[after..], is_dashes(line)).map_or(first, |length| after + length))
 }
 

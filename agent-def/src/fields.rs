@@ -7,6 +7,9 @@ use crate::names::Names;
 use crate::rights::Rights;
 use crate::{Definition, Problem, description, excerpt};
 
+/// There are fourteen keys, and each repeat of a list costs a pass over it.
+const MAX_FIELDS: usize = 64;
+
 /// A known key and its value.
 pub(crate) struct Field {
     pub(crate) key: Key,
@@ -35,6 +38,11 @@ pub(crate) fn build(
     fields: Vec<Field>,
     warnings: &mut Vec<Problem>,
 ) -> Result<Definition, Problem> {
+    if let Some(field) = fields.get(MAX_FIELDS) {
+        let problem =
+            Problem::new("the same keys are repeated dozens of times", "keep one of each");
+        return Err(Problem { line: field.line, ..problem });
+    }
     let (mut rights, mut seen) = (Rights::default(), Vec::with_capacity(8));
     let mut report = |line, problem| warnings.push(Problem { line, ..problem });
     for Field { key, line, value } in &fields {

@@ -1,5 +1,7 @@
 //! Reads front matter key by key into fields, recovering those that are not valid YAML.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use crate::entry::{self, Entry};
@@ -9,12 +11,17 @@ use crate::shape::{self, Shape};
 use crate::yaml::{self, Fault, MAX_NODES};
 use crate::{Problem, description, excerpt, recovery};
 
-/// The fields of `head`, whose first line is `line`. Only passing a limit is an error.
+/// The fields of `head`, whose first line is `line`. Syntax is never an error.
 pub(crate) fn read(
     head: &str,
     line: usize,
     warnings: &mut Vec<Problem>,
 ) -> Result<Vec<Field>, Problem> {
+    // They could hide a key from this reader while a terminal shows it plainly.
+    if let Some(at) = head.find('\x1b') {
+        let problem = Problem::new("the front matter holds terminal escape codes", "remove them");
+        return Err(problem.at(line + head[..at].matches('\n').count()));
+    }
     // Each key is measured alone, and less text than this can't pass the limit together.
     if head.len() >= MAX_NODES {
         yaml::guard(head, MAX_NODES).map_err(|problem| problem.at(line))?;
@@ -27,8 +34,11 @@ pub(crate) fn read(
             reader.stated.push(key);
         }
     }
-    let is_linked = reader.read_linked(&entries).map_err(|problem| problem.at(line))?;
-    for entry in entries.iter().filter(|entry| !is_linked || is_prose(entry)) {
+    let is_one_map = entries.first().is_some_and(|first| first.text().starts_with('{'));
+    let is_linked = |entry: &&Entry<'_>| is_one_map || !is_prose(entry);
+    let linked = entries.iter().filter(is_linked);
+    let were_read = reader.read_linked(linked, is_one_map).map_err(|problem| problem.at(line))?;
+    for entry in entries.iter().filter(|entry| !(were_read && is_linked(entry))) {
         reader.read_entry(entry)?;
     }
     Ok(reader.fields)
@@ -44,13 +54,15 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// Aliases tie keys together, and so do braces around them all. Such front matter is read in
     /// one piece, apart from the description. Returns whether that was needed and worked.
-    fn read_linked(&mut self, entries: &[Entry<'_>]) -> Result<bool, Problem> {
-        let is_one_map = entries.first().is_some_and(|first| first.text().starts_with('{'));
-        let linked = || entries.iter().filter(|entry| is_one_map || !is_prose(entry));
-        if !is_one_map && !linked().any(|entry| entry.text().contains('&')) {
+    fn read_linked<'e>(
+        &mut self,
+        entries: impl Iterator<Item = &'e Entry<'e>> + Clone,
+        is_one_map: bool,
+    ) -> Result<bool, Problem> {
+        if !is_one_map && !entries.clone().any(|entry| entry.text().contains('&')) {
             return Ok(false);
         }
-        let text: String = linked().map(Entry::text).collect();
+        let text: String = entries.clone().map(Entry::text).collect();
         if !is_one_map && !yaml::guard(&text, MAX_NODES)?.has_aliases {
             return Ok(false);
         }
@@ -59,8 +71,9 @@ impl Reader<'_> {
             Ok(_) | Err(Fault::Syntax(_)) => return Ok(false),
             Err(Fault::Limit(problem)) => return Err(problem),
         };
+        let lines: HashMap<_, _> = entries.map(|entry| (entry.start.name, entry.line)).collect();
         for (name, value) in map {
-            let line = || entries.iter().find(|entry| entry.start.name == name).map(|at| at.line);
+            let line = || lines.get(name.as_str()).copied();
             if let Some(key) = Field::key(&name, line, self.warnings) {
                 self.fields.push(Field { key, line: line(), value });
             }
@@ -81,10 +94,8 @@ impl Reader<'_> {
         if !entry.start.is_yaml || !(is_valid || entry.value().trim() == "*") {
             self.warnings.push(invalid(entry, key).at(entry.line));
         }
-        // A schema or another tool's settings may have a `role` or `tools` of their own.
-        let may_nest = key == Some(Key::Output) || (key.is_none() && is_valid);
-        for found in buried.iter().filter(|_| !may_nest) {
-            if found.is_meant(is_valid, self.stated.contains(&found.key)) {
+        for found in buried {
+            if found.is_meant(key, is_valid, self.stated.contains(&found.key)) {
                 self.read_field(found.key, &found.entry)?;
                 let name = excerpt(found.entry.start.name, 40);
                 let cause = format!("`{name}` lies inside another value, and was applied anyway");

@@ -49,17 +49,29 @@ fn item(text: &str) -> Value {
 pub(crate) struct Buried<'a> {
     pub(crate) entry: Entry<'a>,
     pub(crate) key: Key,
+    /// Whether it is indented no further than the first line below its host's key.
+    is_outermost: bool,
 }
 
 impl Buried<'_> {
-    /// Whether it is a restriction rather than prose. It takes three of the four signs, so that a
-    /// valid description may speak of `tools:` beside the real key, or in a sentence.
-    pub(crate) fn is_meant(&self, host_is_valid: bool, is_stated: bool) -> bool {
+    /// Whether it is a restriction rather than a part of its host's value.
+    pub(crate) fn is_meant(&self, host: Option<Key>, host_is_valid: bool, is_stated: bool) -> bool {
+        // A schema or another program's settings may have a `role` or `tools` of their own.
+        let is_common_word =
+            matches!(self.key, Key::Tools | Key::AllowedTools | Key::Role | Key::ReadOnly);
+        let may_be_text = match host {
+            Some(Key::Output) if host_is_valid && !self.is_outermost => return false,
+            None if host_is_valid && (is_common_word || !self.is_outermost) => return false,
+            None | Some(Key::Output | Key::Description) => host_is_valid,
+            Some(_) => false,
+        };
+        // It takes three signs of four, so that a valid description may speak of `tools:` beside
+        // the real key, or in a sentence.
         let start = self.entry.start;
         let has_names = names::looks_like_names(self.entry.value());
-        let signs = [!host_is_valid, !is_stated, start.is_lower_case(), has_names];
+        let signs = [!may_be_text, !is_stated, start.is_lower_case(), has_names];
         signs.into_iter().filter(|&sign| sign).count() >= 3
-            && (start.is_yaml || (has_names && !host_is_valid))
+            && (start.is_yaml || (has_names && !may_be_text))
     }
 }
 
@@ -68,18 +80,20 @@ pub(crate) fn buried<'a>(host: &Entry<'a>) -> Vec<Buried<'a>> {
     let text = host.text();
     let own_line = usize::from(!host.start.name.is_empty());
     let mut found = Vec::new();
-    let (mut at, mut taken_to) = (0, 0);
+    let (mut at, mut taken_to, mut first_margin) = (0, 0, None);
     for (index, line) in text.split_inclusive('\n').enumerate() {
         at += line.len();
-        if index < own_line || at <= taken_to {
+        if index < own_line || at <= taken_to || shape::is_comment(line.trim_end()) {
             continue;
         }
-        let content = line.trim_start_matches(|c: char| c.is_whitespace() || "-{".contains(c));
+        let content = line
+            .trim_start_matches(|c: char| c.is_whitespace() || "-{\u{200b}\u{feff}".contains(c));
+        let margin = &line[..line.len() - content.len()];
+        let is_outermost = margin.len() <= *first_margin.get_or_insert(margin.len());
         let Some(mut start) = KeyLine::read(content).or_else(|| without_colon(content)) else {
             continue;
         };
         let Some(key) = start.key.filter(|key| key.restricts()) else { continue };
-        let margin = &line[..line.len() - content.len()];
         start.is_yaml &= !margin.contains('-');
         let belongs = |next: &&str| {
             let content = next.trim_start_matches(BLANKS);
@@ -89,7 +103,7 @@ pub(crate) fn buried<'a>(host: &Entry<'a>) -> Vec<Buried<'a>> {
         let more = text[at..].split_inclusive('\n').take_while(belongs);
         taken_to = at + more.map(str::len).sum::<usize>();
         let entry = Entry::new(start, host.line + index, &text[at - content.len()..taken_to]);
-        found.push(Buried { entry, key });
+        found.push(Buried { entry, key, is_outermost });
     }
     found
 }

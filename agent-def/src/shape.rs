@@ -23,7 +23,9 @@ pub(crate) fn read(value: &str) -> Shape {
         sure(block_list(more))
     } else if more.clone().next().is_none() {
         if first.starts_with('[') { sure(flow_list(first)) } else { scalar(first) }
-    } else if starts_plain(first) && more.any(|line| !line.starts_with(' ') || has_key(line)) {
+    } else if starts_plain(first)
+        && more.any(|line| !line.starts_with(' ') || has_key(without_comment(line)))
+    {
         Shape::Invalid
     } else {
         Shape::Unsure
@@ -92,6 +94,21 @@ fn quoted(line: &str) -> Option<(String, &str)> {
             _ => return Some((text, &rest[at + 1..])),
         });
         rest = &rest[at + 2..];
+    }
+}
+
+/// What follows the quoted string, of any number of lines, that `text` starts with.
+pub(crate) fn after_quoted(text: &str) -> Option<&str> {
+    let bytes = text.as_bytes();
+    let quote = *bytes.first().filter(|first| b"\"'".contains(first))?;
+    let escape = if quote == b'"' { b'\\' } else { quote };
+    let mut at = 1;
+    loop {
+        at += memchr::memchr2(quote, escape, bytes.get(at..)?)?;
+        match bytes[at..] {
+            [b'\\', ..] | [b'\'', b'\'', ..] => at += 2,
+            _ => return Some(&text[at + 1..]),
+        }
     }
 }
 

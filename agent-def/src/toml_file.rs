@@ -69,11 +69,17 @@ impl<'a> TomlFile<'a> {
 
 /// A TOML error as a problem. It does not quote the file, which may hold secrets.
 pub fn toml_problem(text: &str, error: &toml::de::Error) -> Problem {
-    Problem {
-        line: error.span().and_then(|span| text.as_bytes().get(..span.start)).map(line_after),
-        cause: format!("invalid TOML: {}", excerpt(error.message(), 200)),
-        fix: "quote each text value, and put long text or backslashes between ''' and '''".into(),
-    }
+    let before = error.span().and_then(|span| text.as_bytes().get(..span.start));
+    let line = before.map(line_after);
+    let written = line.and_then(|line| text.lines().nth(line - 1)).unwrap_or_default();
+    let (cause, fix) = if written.starts_with("```") {
+        ("a Markdown code fence", "remove the lines that start with ```")
+    } else if written.contains('\u{a0}') {
+        ("a no-break space", "type ordinary spaces in this line")
+    } else {
+        (error.message(), "quote each text value, and put long text or backslashes in '''")
+    };
+    Problem { line, cause: format!("invalid TOML: {}", excerpt(cause, 200)), fix: fix.into() }
 }
 
 /// A key added at the end of a file lands in its last table. These are the places where that

@@ -51,22 +51,13 @@ fn list(names: &[String]) -> Value {
     if names.is_empty() { json!([]) } else { json!(names.join(", ")) }
 }
 
-/// Text stays on one line, so that no line of it can be taken for a key or a fence.
+/// A value with line breaks is written as JSON, so that no line of it can pass for a key or a fence.
 fn entry(key: &str, value: Value) -> String {
-    let needs_escape = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
-    let Some(text) = value.as_str().filter(|text| text.contains(needs_escape)) else {
+    let is_unprintable = |c: char| c.is_control() || "\u{2028}\u{2029}\u{fffe}\u{ffff}".contains(c);
+    let json = value.to_string();
+    if !json.contains("\\n") && !json.contains(is_unprintable) {
         return yaml::write(&json!({ key: value }));
-    };
-    let mut line = format!("{key}: \"");
-    for c in text.chars() {
-        match c {
-            '\n' => line.push_str("\\n"),
-            '"' | '\\' => line.extend(['\\', c]),
-            _ if needs_escape(c) || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}') => {
-                line.push_str(&format!("\\u{:04x}", u32::from(c)));
-            }
-            _ => line.push(c),
-        }
     }
-    line + "\"\n"
+    let escape = |c| if is_unprintable(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    format!("{key}: {}\n", json.chars().map(escape).collect::<String>())
 }
