@@ -1,1 +1,68 @@
-//! Runs a granted job on a coding agent's CLI, confined and supervised.
+//! Runs a granted job on a coding agent's CLI, confined and supervised, and keeps the truth about
+//! how it ended.
+//!
+//! A [`Runner`] turns a [`Grant`](agent_policy::Grant) into a [`Job`] and starts it. The run then
+//! belongs to a guard and a supervisor of its own, and outlives its starter. Any process can find
+//! it through the [`Store`]: its [`Record`], its answer, its log and its changes. There is no daemon.
+//!
+//! ```
+//! use agent_exec::{Detach, Limits, Mode, Options, Runner, State, Store, TargetSettings, Targets, Until};
+//! use agent_policy::{Agent, Definition, Host, Parent, Request, Source, decide};
+//!
+//! agent_exec::serve_if_asked();
+//! let dir = tempfile::tempdir()?;
+//! let shout = ["tr", "a-z", "A-Z"].map(String::from).to_vec();
+//! let settings = [("shout".into(), TargetSettings { command: Some(shout), ..Default::default() })];
+//! let targets = Targets::new(&settings.into(), "/usr/bin:/bin".as_ref(), None)?;
+//!
+//! let agent = Agent::new(Definition { name: "crier".into(), ..Default::default() }, Source::User);
+//! let request = Request { target: Some("shout".into()), ..Request::new("hear ye", "/usr") };
+//! let grant = decide(&request, &agent, &Parent::default(), &Host::new(targets.profiles()))?;
+//!
+//! let store = Store::new(dir.path());
+//! let runner = Runner { store, targets, limits: Limits::default(), detach: Detach::Exec, server: None };
+//! let run = runner.start(runner.prepare(&grant, Options::default())?, Mode::Background)?.subject;
+//! runner.store.wait(&[run.clone()], Until::All, None, &[])?;
+//!
+//! let view = runner.store.view(&runner.store.record(run.id())?)?;
+//! assert_eq!(view.state, State::Completed);
+//! assert_eq!(view.result.as_deref().map(str::trim), Some("HEAR YE"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod activity;
+mod ancestry;
+mod briefing;
+mod environment;
+mod error;
+pub mod git;
+mod material;
+mod os;
+mod plan;
+mod readiness;
+mod record;
+mod run_id;
+mod runner;
+mod schema;
+mod store;
+mod supervise;
+mod target;
+mod usage;
+
+pub use activity::{Activity, Lines, shorten};
+pub use agent_admission::{Busy, Limits};
+pub use ancestry::{hide_arguments, inside_a_run};
+pub use error::{Error, Result};
+pub use material::{MAX_DIFF_BYTES, Material, read_text};
+pub use os::{Signals, Watch, confinement};
+pub use readiness::{Wake, block_on};
+pub use record::{Answer, Ending, Failure, FailureKind, Outcome, Record, State};
+pub use run_id::RunId;
+pub use runner::{Job, Mode, Options, Preview, Runner, Started};
+pub use store::{
+    Batch, BatchTask, CANCEL_PATIENCE, Changes, Event, LogReader, MAX_ANSWER_BYTES, RETENTION,
+    RunView, Store, Subject, Swept, Until,
+};
+pub use supervise::{Caller, Detach, NestedCaller, relay, serve_if_asked};
+pub use target::{Server, TargetSettings, Targets};
+pub use usage::Usage;

@@ -7,7 +7,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use agent_exec::git::{DiffSpec, Error, PROTECTED, Worktree, review_diff};
+use agent_exec::git::{DiffSpec, Error, Worktree, review_diff};
+use agent_policy::PROTECTED;
 use git_project::{Dir, lines, odd_names, scratch, with_project};
 
 /// The worktree, as read back from a run's record, and its checkout.

@@ -83,7 +83,9 @@ pub(crate) fn meaning(written: &str) -> Meaning {
     let key = name.trim().to_ascii_lowercase().replace(['_', '-'], "");
     let tools: &[Tool] = match key.as_str() {
         "*" if scope.is_empty() => return Meaning::Everything,
-        "read" | "readfile" | "readmanyfiles" | "view" | "notebookread" | "read/readfile" => &[Read],
+        "read" | "readfile" | "readmanyfiles" | "view" | "notebookread" | "read/readfile" => {
+            &[Read]
+        }
         "grep" | "grepsearch" | "searchfilecontent" | "astgrep" | "textsearch" => &[Grep],
         "glob" | "find" | "ls" | "list" | "listdir" | "listdirectory" | "filesearch" => &[Glob],
         "search" => &[Grep, Glob],

@@ -45,7 +45,7 @@ pub enum Error {
         list(.0)
     )]
     Conflict(Vec<String>),
-    /// The run changed these [protected](super::PROTECTED) paths.
+    /// The run changed these [protected](agent_policy::PROTECTED) paths.
     #[error(
         "nothing was applied: the run changed {}, and hooks and agent settings are protected. Read \
          the run's diff and copy what you trust by hand, or discard it",

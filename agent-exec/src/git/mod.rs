@@ -29,7 +29,6 @@ pub use baseline::Baseline;
 pub use capture::Captured;
 pub use diff_spec::DiffSpec;
 pub use error::Error;
-pub use protected::PROTECTED;
 pub use repository::project_root;
 pub use review::{ReviewDiff, review_diff};
 pub use worktree::Worktree;

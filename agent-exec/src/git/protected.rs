@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-/// Names that hold hooks and settings. They are protected at any depth and in any letter case.
-pub const PROTECTED: [&str; 6] = [".git", ".claude", ".codex", ".gemini", ".xcsh", ".mcp.json"];
+use agent_policy::PROTECTED;
 
 pub(super) fn is_protected(path: &Path) -> bool {
     path.iter().any(|part| {

@@ -1,0 +1,38 @@
+//! Telling, from the processes alone, that a call comes from inside a run.
+
+use std::ffi::CStr;
+
+use nix::unistd::{Pid, getppid};
+
+use crate::os::{self, Process};
+
+pub(crate) const GUARD: &CStr = c"depute-guard";
+pub(crate) const SUPERVISOR: &CStr = c"depute-super";
+/// Set for every child, for those that can't see their ancestors.
+pub(crate) const DEPTH_VARIABLE: &str = "DEPUTE_DEPTH";
+
+/// Whether this process descends from a run. Guards and supervisors adopt orphans, so neither
+/// detaching nor clearing the environment hides that.
+pub fn inside_a_run() -> bool {
+    std::env::var_os(DEPTH_VARIABLE).is_some_and(|depth| !depth.is_empty() && depth != "0")
+        || line_of(getppid()).any(|process| is_owner(&process))
+}
+
+/// Keeps a prompt that was typed as an argument from the process list, by showing `title` there.
+/// Call it once the arguments have been read.
+pub fn hide_arguments(title: &str) {
+    os::set_title(title);
+}
+
+/// A process and its ancestors.
+pub(crate) fn line_of(pid: Pid) -> impl Iterator<Item = Process> {
+    let parent = |process: &Process| {
+        // An older parent can't be a stranger that took over the id, so the line always ends.
+        os::process(process.parent).filter(|parent| parent.started <= process.started)
+    };
+    std::iter::successors(os::process(pid), parent)
+}
+
+pub(crate) fn is_owner(process: &Process) -> bool {
+    [GUARD, SUPERVISOR].iter().any(|name| name.to_bytes() == process.name.as_bytes())
+}

@@ -1,0 +1,115 @@
+//! Why a run was not started, found or acted on.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use agent_admission::Busy;
+use serde::{Deserialize, Serialize};
+
+use crate::git;
+
+/// The result of this crate's calls.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A call that failed. It can cross the process boundary between a supervisor and its starter.
+/// How a run itself ended is never an `Error`: see [`Outcome`](crate::Outcome).
+#[derive(Clone, Debug, PartialEq, thiserror::Error, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "each message says what its fields hold")]
+pub enum Error {
+    #[error("Busy: {0}.")]
+    Busy(Busy),
+    #[error("No run matches \"{0}\".")]
+    NoSuchRun(String),
+    #[error("\"{prefix}\" matches several runs: {}.", .matches.join(", "))]
+    Ambiguous { prefix: String, matches: Vec<String> },
+    #[error("There is no unacknowledged event \"{0}\" in this project.")]
+    NoSuchEvent(String),
+    #[error("Run {0} has not finished.")]
+    Unfinished(String),
+    #[error("The conversation of run {0} is in use by another run or command.")]
+    InUse(String),
+    #[error("Run {run} can't be resumed: {why}.")]
+    NotResumable { run: String, why: String },
+    #[error("Run {run} has no changes to act on: {why}.")]
+    NoChanges { run: String, why: String },
+    #[error("The program of the target \"{0}\" was not found.")]
+    NoProgram(String),
+    #[error("The settings of the target \"{target}\" are wrong: {why}.")]
+    BadTarget { target: String, why: String },
+    #[error("The schema is not valid: {0}.")]
+    BadSchema(String),
+    #[error("{} can't be used: {why}.", .path.display())]
+    BadPath { path: PathBuf, why: String },
+    #[error("{message}")]
+    Git { message: String, bad_input: bool },
+    #[error("The record {} is damaged: {why}.", .path.display())]
+    Damaged { path: PathBuf, why: String },
+    #[error("{} has format {format}, which a newer depute wrote.", .path.display())]
+    TooNew { path: PathBuf, format: u32 },
+    #[error("Cannot write depute's state: {0}.")]
+    Unreachable(String),
+    #[error("Cannot {0}.")]
+    System(String),
+}
+
+impl Error {
+    /// What to do next, where the message doesn't say.
+    pub fn hint(&self) -> Option<&'static str> {
+        Some(match self {
+            Self::Busy(Busy::QueueFull { .. }) | Self::Git { .. } | Self::BadPath { .. } => {
+                return None;
+            }
+            Self::Busy(_) => "Or ask for the run to be queued.",
+            Self::NoSuchRun(_) => "`depute runs` lists the runs that are kept.",
+            Self::Ambiguous { .. } => "Give more of the id.",
+            Self::NoSuchEvent(_) => "`depute events` lists them.",
+            Self::Unfinished(_) | Self::InUse(_) => "Wait for it to end, or cancel it.",
+            Self::NotResumable { .. } => "Start a new run, and tell it what it needs to know.",
+            Self::NoChanges { .. } => "Only an isolated run keeps changes to apply or discard.",
+            Self::NoProgram(_) | Self::BadTarget { .. } => "Check its table in config.toml.",
+            Self::BadSchema(_) => "Give JSON Schema, or JSON Type Definition.",
+            Self::Damaged { .. } => "Other runs are not affected. Its log may still be whole.",
+            Self::TooNew { .. } => "Upgrade depute.",
+            Self::Unreachable(_) => {
+                "Inside a sandbox, use depute's MCP tools (`depute setup` registers them). \
+                 Otherwise check that directory's permissions."
+            }
+            Self::System(_) => return None,
+        })
+    }
+
+    /// An adapter for `map_err` on the state directory's files.
+    pub(crate) fn io<'a>(action: &'a str, path: &'a Path) -> impl FnOnce(io::Error) -> Self + 'a {
+        move |cause| Self::from_io(format!("{action} {}", path.display()), &cause)
+    }
+
+    /// An adapter for `map_err` on calls that touch no file.
+    pub(crate) fn system<E: std::fmt::Display>(action: &str) -> impl FnOnce(E) -> Self {
+        move |cause| Self::System(format!("{action}: {cause}"))
+    }
+
+    fn from_io(action: String, cause: &io::Error) -> Self {
+        match cause.kind() {
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+                Self::Unreachable(format!("can't {action}: {cause}"))
+            }
+            _ => Self::System(format!("{action} in depute's state: {cause}")),
+        }
+    }
+}
+
+impl From<agent_admission::Error> for Error {
+    fn from(error: agent_admission::Error) -> Self {
+        match error {
+            agent_admission::Error::Busy(busy) => Self::Busy(busy),
+            agent_admission::Error::Io { action, path, cause } => Self::io(action, &path)(cause),
+            other => Self::System(format!("pass the gate: {other}")),
+        }
+    }
+}
+
+impl From<git::Error> for Error {
+    fn from(error: git::Error) -> Self {
+        Self::Git { message: error.to_string(), bad_input: error.is_input() }
+    }
+}

@@ -1,0 +1,194 @@
+//! Linux: Landlock, subreapers, `/proc` and inotify.
+
+use std::ffi::CStr;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
+use std::os::unix::{fs::MetadataExt, net::UnixStream, process::CommandExt};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use landlock::{ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr};
+use nix::libc;
+use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
+use nix::sys::signal::{Signal, kill};
+use nix::sys::{prctl, socket};
+use nix::unistd::{Pid, getpid, getppid};
+
+use super::Process;
+use crate::{Error, Result, Wake};
+
+pub(crate) const ADOPTS_ORPHANS: bool = true;
+/// The first Landlock that stops truncation.
+const NEEDED: ABI = ABI::V3;
+const HARMLESS_DEVICES: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
+
+/// What this kernel confines a child's writes with, if anything.
+pub fn confinement() -> Option<String> {
+    // SAFETY: with no attributes and this flag, the call only returns a version.
+    let abi = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0, 0, 1) };
+    (abi >= NEEDED as libc::c_long).then(|| format!("Landlock ABI {abi}"))
+}
+
+fn ruleset(writable: &[PathBuf]) -> Result<Option<OwnedFd>, landlock::RulesetError> {
+    let writes = AccessFs::from_write(NEEDED);
+    let granted = writes & !(AccessFs::MakeBlock | AccessFs::MakeChar);
+    let ruleset = Ruleset::default()
+        .set_compatibility(CompatLevel::HardRequirement)
+        .handle_access(writes)?
+        .set_compatibility(CompatLevel::BestEffort)
+        .scope(landlock::Scope::Signal)?
+        .create()?
+        .add_rules(landlock::path_beneath_rules(HARMLESS_DEVICES, granted))?
+        .add_rules(landlock::path_beneath_rules(writable, granted))?;
+    Ok(ruleset.into())
+}
+
+/// A command that is told when its parent dies and, given `writable`, can write nowhere else.
+pub(crate) fn command(program: &Path, writable: Option<&[PathBuf]>) -> io::Result<Command> {
+    let confine = |writable| ruleset(writable).map_err(io::Error::other)?.ok_or(unsupported());
+    let ruleset = writable.map(confine).transpose()?;
+    let parent = getpid();
+    let prepare = move || {
+        prctl::set_pdeathsig(Signal::SIGTERM)?;
+        // A parent that died before that request sends no signal.
+        if getppid() != parent {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        }
+        if let Some(ruleset) = &ruleset {
+            prctl::set_no_new_privs()?;
+            // SAFETY: the call takes a descriptor that is open, and no memory.
+            let status =
+                unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) };
+            nix::errno::Errno::result(status)?;
+        }
+        Ok(())
+    };
+    let mut command = Command::new(program);
+    // SAFETY: `prepare` makes system calls and allocates nothing.
+    unsafe { command.pre_exec(prepare) };
+    Ok(command)
+}
+
+fn unsupported() -> io::Error {
+    io::ErrorKind::Unsupported.into()
+}
+
+/// Makes every descendant whose parent dies a child of this process.
+pub(crate) fn adopt_orphans() -> io::Result<()> {
+    Ok(prctl::set_child_subreaper(true)?)
+}
+
+pub(crate) fn name_self(name: &CStr) {
+    let _ = prctl::set_name(name);
+}
+
+pub(super) fn is_single_threaded() -> bool {
+    // A directory has two links, and one more for each directory in it.
+    fs::metadata("/proc/self/task").is_ok_and(|threads| threads.nlink() == 3)
+}
+
+pub(super) fn close_range(first: RawFd, last: RawFd) {
+    if first > last {
+        return;
+    }
+    // SAFETY: the caller never uses those descriptors again.
+    if unsafe { libc::syscall(libc::SYS_close_range, first, last, 0) } != 0 {
+        super::posix::close_each(first, last);
+    }
+}
+
+/// Where this process's arguments lie, and their length.
+pub(super) fn arguments() -> Option<(*mut u8, usize)> {
+    static AREA: OnceLock<Option<(usize, usize)>> = OnceLock::new();
+    let area = AREA.get_or_init(|| {
+        let stat = stat("self")?;
+        let mut fields = stat.rsplit_once(')')?.1.split_ascii_whitespace().skip(45);
+        Some((fields.next()?.parse().ok()?, fields.next()?.parse().ok()?))
+    });
+    area.map(|(start, end)| (std::ptr::with_exposed_provenance_mut(start), end - start))
+}
+
+fn stat(pid: impl std::fmt::Display) -> Option<String> {
+    let mut bytes = [0; 1200];
+    let length = File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes[..length]).into_owned())
+}
+
+pub(crate) fn pids() -> Vec<Pid> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .map(Pid::from_raw)
+        .collect()
+}
+
+pub(crate) fn process(pid: Pid) -> Option<Process> {
+    let stat = stat(pid)?;
+    let (name, rest) = stat.split_once('(')?.1.rsplit_once(')')?;
+    let fields: Vec<_> = rest.split_ascii_whitespace().take(20).collect();
+    let id = |at: usize| fields.get(at)?.parse().ok().map(Pid::from_raw);
+    let started = fields.get(19)?.parse().ok()?;
+    Some(Process {
+        pid,
+        parent: id(1)?,
+        group: id(2)?,
+        session: id(3)?,
+        name: name.into(),
+        started,
+    })
+}
+
+pub(super) fn signal(process: &Process, signal: Signal) {
+    use rustix::process::{self as calls, PidfdFlags};
+    // Opened before the check, the handle can't come to mean another process after it.
+    let pid = calls::Pid::from_raw(process.pid.as_raw());
+    let handle = pid.and_then(|pid| calls::pidfd_open(pid, PidfdFlags::empty()).ok());
+    if !process.is_still_there() {
+        return;
+    }
+    match handle.zip(calls::Signal::from_named_raw(signal as i32)) {
+        Some((handle, signal)) => drop(calls::pidfd_send_signal(handle, signal)),
+        None => drop(kill(process.pid, signal)),
+    }
+}
+
+/// The process at the other end.
+pub(crate) fn peer(stream: &UnixStream) -> Option<Pid> {
+    let credentials = socket::getsockopt(stream, socket::sockopt::PeerCredentials).ok()?;
+    Some(Pid::from_raw(credentials.pid()))
+}
+
+/// Reports that something in some directories was written, made or removed.
+#[derive(Debug)]
+pub struct Watch(Inotify);
+
+impl Watch {
+    /// Watches nothing yet.
+    pub fn new() -> Result<Self> {
+        let inotify = Inotify::init(InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK);
+        inotify.map(Self).map_err(Error::system("watch for changes"))
+    }
+
+    pub(crate) fn add(&mut self, dir: &Path) -> Result<()> {
+        use AddWatchFlags as On;
+        let events = On::IN_MODIFY | On::IN_CREATE | On::IN_MOVED_TO | On::IN_DELETE;
+        self.0.add_watch(dir, events).map(drop).map_err(Error::system("watch for changes"))
+    }
+
+    /// Happens when there is a change that has not been drained.
+    pub fn wake(&self) -> Wake<'_> {
+        Wake::Readable(self.0.as_fd())
+    }
+
+    /// Forgets the changes so far. Call it before reading the files, so that none is missed.
+    pub fn drain(&mut self) {
+        while self.0.read_events().is_ok() {}
+    }
+}
+
+/// This very program, even if an upgrade has replaced its file.
+pub(crate) fn this_program() -> io::Result<PathBuf> {
+    Ok("/proc/self/exe".into())
+}

@@ -1,0 +1,185 @@
+//! macOS: Seatbelt, libproc and kqueue.
+
+use std::collections::HashMap;
+use std::ffi::{CStr, OsString};
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::{fs::MetadataExt, net::UnixStream};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use nix::libc;
+use nix::sys::event::{EvFlags, EventFilter, FilterFlag, KEvent, Kqueue};
+use nix::sys::signal::{Signal, kill};
+use nix::sys::socket;
+use nix::unistd::{Pid, getpid, getsid};
+
+use super::Process;
+pub(super) use super::posix::close_each as close_range;
+use crate::{Error, Result, Wake};
+pub(crate) use std::env::current_exe as this_program;
+
+/// Orphans go to `launchd`, so a run's processes are also known by their session.
+pub(crate) const ADOPTS_ORPHANS: bool = false;
+const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
+const PROFILE: &str = r#"(version 1) (allow default) (deny file-write*)
+    (allow file-write-data (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))"#;
+const AT_ONCE: Option<libc::timespec> = Some(libc::timespec { tv_sec: 0, tv_nsec: 0 });
+
+/// What this kernel confines a child's writes with, if anything.
+pub fn confinement() -> Option<String> {
+    Path::new(SANDBOX_EXEC).exists().then(|| "Seatbelt".to_owned())
+}
+
+/// A command that, given `writable`, can write nowhere else.
+pub(crate) fn command(program: &Path, writable: Option<&[PathBuf]>) -> io::Result<Command> {
+    let Some(writable) = writable else { return Ok(Command::new(program)) };
+    let mut command = Command::new(SANDBOX_EXEC);
+    let mut profile = PROFILE.to_owned();
+    // Paths go in as parameters, so that none is ever read as part of the profile.
+    for (number, path) in writable.iter().flat_map(fs::canonicalize).enumerate() {
+        profile += &format!(" (allow file-write* (subpath (param \"W{number}\")))");
+        let mut parameter = OsString::from(format!("W{number}="));
+        parameter.push(path);
+        command.arg("-D").arg(parameter);
+    }
+    command.arg("-p").arg(profile).arg(program);
+    Ok(command)
+}
+
+pub(crate) fn adopt_orphans() -> io::Result<()> {
+    Ok(())
+}
+
+/// Names the main thread, which is the one name here that a process can change and others read.
+pub(crate) fn name_self(name: &CStr) {
+    // SAFETY: `name` ends with a zero byte, and is copied.
+    unsafe { libc::pthread_setname_np(name.as_ptr()) };
+}
+
+/// One of libproc's plain C structures, for which all zeros is a value.
+fn info<T>(pid: Pid, flavor: libc::c_int, argument: u64) -> Option<T> {
+    let mut value = std::mem::MaybeUninit::<T>::zeroed();
+    let size = size_of::<T>() as libc::c_int;
+    // SAFETY: the call writes at most `size` bytes, and callers ask only for such structures.
+    unsafe {
+        let buffer = value.as_mut_ptr().cast();
+        let written = libc::proc_pidinfo(pid.as_raw(), flavor, argument, buffer, size);
+        (written == size).then(|| value.assume_init())
+    }
+}
+
+pub(super) fn is_single_threaded() -> bool {
+    let task = info::<libc::proc_taskinfo>(getpid(), libc::PROC_PIDTASKINFO, 0);
+    task.is_some_and(|task| task.pti_threadnum == 1)
+}
+
+/// Where this process's arguments lie, and their length.
+pub(super) fn arguments() -> Option<(*mut u8, usize)> {
+    // SAFETY: the runtime keeps `argc` pointers to strings that lie one after the other.
+    unsafe {
+        let count = usize::try_from(*libc::_NSGetArgc()).ok()?;
+        let all = std::slice::from_raw_parts(*libc::_NSGetArgv(), count);
+        let (&first, &last) = (all.first()?, all.last()?);
+        Some((first.cast(), last.addr() - first.addr() + libc::strlen(last) + 1))
+    }
+}
+
+pub(crate) fn pids() -> Vec<Pid> {
+    // The highest process id is 99,999.
+    let mut pids: Vec<libc::pid_t> = vec![0; 100_000];
+    let size = size_of_val(&pids[..]) as libc::c_int;
+    // SAFETY: the call writes at most `size` bytes.
+    let count = unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), size) };
+    pids.truncate(usize::try_from(count).unwrap_or(0));
+    pids.sort_unstable();
+    pids.into_iter().map(Pid::from_raw).collect()
+}
+
+fn thread_name(pid: Pid) -> Option<String> {
+    const PROC_PIDLISTTHREADS: libc::c_int = 6;
+    let first = info::<u64>(pid, PROC_PIDLISTTHREADS, 0)?;
+    let thread = info::<libc::proc_threadinfo>(pid, libc::PROC_PIDTHREADINFO, first)?;
+    let bytes = thread.pth_name.map(|byte| byte as u8);
+    Some(CStr::from_bytes_until_nul(&bytes).ok()?.to_string_lossy().into_owned())
+}
+
+pub(crate) fn process(pid: Pid) -> Option<Process> {
+    let bsd = info::<libc::proc_bsdinfo>(pid, libc::PROC_PIDTBSDINFO, 0)?;
+    Some(Process {
+        pid,
+        parent: Pid::from_raw(bsd.pbi_ppid as i32),
+        group: Pid::from_raw(bsd.pbi_pgid as i32),
+        session: getsid(Some(pid)).ok()?,
+        name: thread_name(pid).unwrap_or_default(),
+        started: bsd.pbi_start_tvsec * 1_000_000 + bsd.pbi_start_tvusec,
+    })
+}
+
+pub(super) fn signal(process: &Process, signal: Signal) {
+    if process.is_still_there() {
+        let _ = kill(process.pid, signal);
+    }
+}
+
+/// The process at the other end.
+pub(crate) fn peer(stream: &UnixStream) -> Option<Pid> {
+    socket::getsockopt(stream, socket::sockopt::LocalPeerPid).ok().map(Pid::from_raw)
+}
+
+/// Reports that something in some directories was written, made or removed.
+#[derive(Debug)]
+pub struct Watch {
+    queue: Kqueue,
+    dirs: Vec<PathBuf>,
+    /// By inode. A directory reports only its entries, so each file is watched as well.
+    open: HashMap<u64, File>,
+}
+
+impl Watch {
+    /// Watches nothing yet.
+    pub fn new() -> Result<Self> {
+        let queue = Kqueue::new().map_err(Error::system("watch for changes"))?;
+        Ok(Self { queue, dirs: Vec::new(), open: HashMap::new() })
+    }
+
+    pub(crate) fn add(&mut self, dir: &Path) -> Result<()> {
+        if !self.dirs.iter().any(|known| known == dir) {
+            self.dirs.push(dir.to_owned());
+        }
+        self.register(dir).map_err(Error::system("watch for changes"))
+    }
+
+    fn register(&mut self, dir: &Path) -> io::Result<()> {
+        let entries = fs::read_dir(dir)?.flatten();
+        let files = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
+        for file in files.map(|entry| entry.path()).chain([dir.to_owned()]).flat_map(File::open) {
+            let inode = file.metadata()?.ino();
+            if self.open.contains_key(&inode) {
+                continue;
+            }
+            let (flags, on) = (EvFlags::EV_ADD | EvFlags::EV_CLEAR, FilterFlag::NOTE_WRITE);
+            let event =
+                KEvent::new(file.as_raw_fd() as _, EventFilter::EVFILT_VNODE, flags, on, 0, 0);
+            self.queue.kevent(&[event], &mut [], AT_ONCE)?;
+            self.open.insert(inode, file);
+        }
+        Ok(())
+    }
+
+    /// Happens when there is a change that has not been drained.
+    pub fn wake(&self) -> Wake<'_> {
+        Wake::Readable(self.queue.as_fd())
+    }
+
+    /// Forgets the changes so far. Call it before reading the files, so that none is missed.
+    pub fn drain(&mut self) {
+        let none =
+            KEvent::new(0, EventFilter::EVFILT_VNODE, EvFlags::empty(), FilterFlag::empty(), 0, 0);
+        while self.queue.kevent(&[], &mut [none; 16], AT_ONCE).is_ok_and(|count| count > 0) {}
+        for dir in self.dirs.clone() {
+            let _ = self.register(&dir);
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! From a grant to a started run.
+
+use std::path::PathBuf;
+
+use agent_admission::Limits;
+use agent_policy::{Grant, Tool};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::git::{self, Worktree};
+use crate::plan::Plan;
+use crate::schema::Schema;
+use crate::supervise::{Feed, Work, hand_over};
+use crate::target::Turn;
+use crate::{BatchTask, Caller, Detach, Error, Record, Result, RunId, Server, Store};
+use crate::{Subject, Targets, Until, environment};
+
+/// The most tasks of a batch in flight, each of which keeps one file open in its feeder.
+const MOST_JOBS: usize = 500;
+const LONGEST_TITLE: usize = 120;
+
+/// Starts runs.
+#[derive(Clone, Debug)]
+pub struct Runner {
+    /// Where runs are kept.
+    pub store: Store,
+    /// The bounds on all of that store's runs.
+    pub limits: Limits,
+    /// The programs that can be run.
+    pub targets: Targets,
+    /// How guards come to be.
+    pub detach: Detach,
+    /// The MCP server for children that may start others. It must take `--via SOCKET`, to
+    /// [`relay`](crate::relay), and `--for-run JSON`, to serve a [`NestedCaller`](crate::NestedCaller).
+    pub server: Option<Server>,
+}
+
+/// What a run needs beyond its grant.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Wait for a slot instead of being refused.
+    pub queue: bool,
+    /// The run that this one follows up. Take the grant from its [`Store::follow_up`].
+    pub resumes: Option<Record>,
+    /// The run that starts this one.
+    pub parent: Option<RunId>,
+    /// Kept as [`Record::fail_on`].
+    pub fail_on: Option<u8>,
+    /// Added to the run's notes.
+    pub notes: Vec<String>,
+}
+
+/// Whether a run depends on its starter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// It reports activity to its [`Caller`], and is cancelled if that is dropped or dies.
+    Attended,
+    /// It goes on alone, and publishes an event when it ends.
+    Background,
+}
+
+/// A run that is checked and ready. Nothing has been started or written for it.
+#[derive(Clone, Debug)]
+pub struct Job(Box<Plan>);
+
+/// A run or batch that has been accepted.
+#[derive(Debug)]
+pub struct Started {
+    /// What to wait for.
+    pub subject: Subject,
+    /// The line to it, when it is attended. A batch reports the id of each run that ends.
+    pub caller: Option<Caller>,
+}
+
+/// The process that a [`Job`] would start.
+#[derive(Clone, Debug, Serialize)]
+pub struct Preview {
+    /// The program and its arguments.
+    pub command: Vec<String>,
+    /// Whether the kernel confines it. Codex brings its own sandbox instead.
+    pub confined: bool,
+    /// Where it may write, besides its `TMPDIR` and a directory that it was granted.
+    pub writable: Vec<PathBuf>,
+    /// The variables that it doesn't inherit.
+    pub removed_env: Vec<String>,
+}
+
+impl Runner {
+    /// Checks all that can be checked before a start.
+    pub fn prepare(&self, grant: &Grant, options: Options) -> Result<Job> {
+        let cwd = grant.cwd().to_owned();
+        if cwd.to_str().is_none() {
+            return Err(Error::BadPath { path: cwd, why: "its name is not UTF-8".into() });
+        }
+        if grant.isolate() {
+            Worktree::check(&cwd)?;
+        }
+        let run_id = RunId::random();
+        let record = Record {
+            conversation: options.resumes.map_or(run_id.clone(), |earlier| earlier.conversation),
+            run_id,
+            title: title(grant.prompt()),
+            agent: grant.agent().definition.name.clone(),
+            source: grant.agent().source,
+            target: grant.target().to_owned(),
+            model: grant.model().map(str::to_owned),
+            role: grant.role(),
+            access: grant.access(),
+            project: git::project_root(&cwd),
+            cwd,
+            worktree: None,
+            parent: options.parent,
+            background: false,
+            fail_on: options.fail_on,
+            created_at: Timestamp::now(),
+            started_at: None,
+            notes: [grant.notes(), &options.notes].concat(),
+            owners: Vec::new(),
+            ending: None,
+        };
+        Ok(Job(Box::new(Plan {
+            program: self.targets.program(grant.target())?,
+            terms: crate::target::vendor(grant.target()).map(|_| grant.follow_up()),
+            schema: grant.schema().map(Schema::new).transpose()?,
+            server: self.server.clone().filter(|_| grant.tools().contains(&Tool::Task)),
+            record,
+            store: self.store.clone(),
+            limits: self.limits,
+            // A nested run that queued could wait for the slot of the run that waits for it.
+            queue: options.queue && grant.depth() == 1,
+            attended: false,
+            isolate: grant.isolate(),
+            timeout: grant.timeout(),
+            system_prompt: grant.system_prompt(),
+            prompt: grant.prompt().to_owned(),
+            tools: grant.tools().clone(),
+            thinking: grant.thinking(),
+            as_parent: grant.as_parent(),
+        })))
+    }
+
+    /// Returns as soon as the run has a slot or a place in the queue.
+    pub fn start(&self, Job(mut plan): Job, mode: Mode) -> Result<Started> {
+        plan.attended = mode == Mode::Attended;
+        plan.record.background = mode == Mode::Background;
+        self.hand_over(Subject::Run(plan.record.run_id.clone()), Work::Run(plan), self.detach, mode)
+    }
+
+    /// Queues named jobs, `at_once` at a time, from a process of their own. `main` must begin
+    /// with [`serve_if_asked`](crate::serve_if_asked).
+    pub fn start_batch(
+        &self,
+        mut jobs: Vec<(String, Job)>,
+        at_once: usize,
+        mode: Mode,
+    ) -> Result<Started> {
+        let mut tasks = Vec::new();
+        for (id, Job(plan)) in &mut jobs {
+            plan.queue = plan.record.parent.is_none();
+            plan.record.background = mode == Mode::Background;
+            tasks.push(BatchTask { id: id.clone(), record: plan.record.clone(), accepted: false });
+        }
+        let feed = Feed {
+            store: self.store.clone(),
+            batch_id: RunId::random(),
+            jobs: at_once.clamp(1, MOST_JOBS),
+            attended: mode == Mode::Attended,
+        };
+        let dir = self.store.batch_dir(&feed.batch_id);
+        let subject = Subject::Batch(feed.batch_id.clone());
+        let spooled = dir.create(&tasks).and_then(|()| feed.spool(jobs.iter().map(|j| &*j.1.0)));
+        spooled
+            .and_then(|()| self.hand_over(subject, Work::Batch(feed), Detach::Exec, mode))
+            .inspect_err(|_| dir.remove())
+    }
+
+    fn hand_over(&self, subject: Subject, work: Work, how: Detach, mode: Mode) -> Result<Started> {
+        let caller = hand_over(work, how)?;
+        if caller.is_none() {
+            // The run exists if its supervisor got as far as its record. The guard then ends it.
+            self.store.wait(std::slice::from_ref(&subject), Until::All, None, &[])?;
+            let died = Error::System("start the run: its supervisor died".into());
+            self.store.record(subject.id()).map_err(|_| died)?;
+        }
+        Ok(Started { subject, caller: caller.filter(|_| mode == Mode::Attended) })
+    }
+}
+
+impl Job {
+    /// The record that the run will begin with.
+    pub fn record(&self) -> &Record {
+        &self.0.record
+    }
+
+    /// What it would start. This runs nothing, so Codex's line lacks the MCP servers to turn off.
+    pub fn preview(&self) -> Result<Preview> {
+        let plan = &*self.0;
+        let (cwd, server) = (&plan.record.cwd, plan.server.clone());
+        let session = plan.store.memory(&plan.record.conversation)?.session;
+        let turn =
+            Turn { plan, cwd, prompt: "", session: session.as_deref(), server, survey: "[]" };
+        let bad = |why| Error::BadTarget { target: plan.record.target.clone(), why };
+        let call = turn.invocation().map_err(bad)?;
+        let program = plan.program.path.to_string_lossy().into_owned();
+        Ok(Preview {
+            removed_env: environment::withheld(plan, &call),
+            command: [program].into_iter().chain(call.args).collect(),
+            confined: plan.program.confine,
+            writable: [&call.writable[..], &plan.program.writable].concat(),
+        })
+    }
+}
+
+fn title(prompt: &str) -> String {
+    let line = prompt.trim_start().lines().next().unwrap_or_default();
+    crate::activity::shorten(line, LONGEST_TITLE)
+}

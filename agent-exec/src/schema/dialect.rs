@@ -1,0 +1,151 @@
+//! The narrower kinds of JSON Schema that the CLIs accept.
+//!
+//! What they are given only guides the model. The answer is checked against the whole schema.
+
+use serde_json::{Map, Value, json};
+
+use super::Schema;
+
+/// Providers want an object at the root, so any other answer goes in one, under this name.
+const WRAPPER: &str = "value";
+/// Keywords without sub-schemas that every provider knows.
+const PLAIN: [&str; 14] = [
+    "type",
+    "enum",
+    "const",
+    "description",
+    "required",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "minItems",
+    "maxItems",
+    "minLength",
+    "maxLength",
+    "pattern",
+];
+/// Keywords that say nothing about which answers are right.
+const DECORATION: [&str; 9] = [
+    "$schema",
+    "$id",
+    "$comment",
+    "title",
+    "default",
+    "examples",
+    "format",
+    "metadata",
+    "deprecated",
+];
+
+impl Schema {
+    /// With an object at the root and common keywords only. `None` where too much would be lost,
+    /// so that the model had better read the schema itself.
+    pub(crate) fn portable(&self) -> Option<Value> {
+        let mut schema = simplify(&self.0)?;
+        let definitions = self.0.get("$defs").or(self.0.get("definitions"));
+        if !is_object(&self.0) {
+            schema = json!({
+                "type": "object", "properties": { WRAPPER: schema }, "required": [WRAPPER],
+                "additionalProperties": false,
+            });
+        }
+        if let Some(definitions) = definitions {
+            schema["$defs"] = simplify_each(definitions)?;
+        }
+        Some(schema)
+    }
+
+    /// For OpenAI's strict mode: every object closed, every member required, and the optional
+    /// ones nullable. `None` for a schema that can't be put that way.
+    pub(crate) fn strict(&self) -> Option<Value> {
+        let mut schema = self.portable()?;
+        tighten(&mut schema)?;
+        Some(schema)
+    }
+}
+
+pub(super) fn is_object(schema: &Value) -> bool {
+    schema["type"] == "object" && schema.get("anyOf").or(schema.get("oneOf")).is_none()
+}
+
+pub(super) fn unwrapped(answer: &Value) -> Option<&Value> {
+    answer.as_object().filter(|members| members.len() == 1)?.get(WRAPPER)
+}
+
+fn simplify(schema: &Value) -> Option<Value> {
+    let mut simple = Map::new();
+    for (keyword, value) in schema.as_object()? {
+        let (keyword, value) = match keyword.as_str() {
+            "properties" => ("properties", simplify_each(value)?),
+            "additionalProperties" if value.is_boolean() => ("additionalProperties", value.clone()),
+            nested @ ("items" | "additionalProperties") => (nested, simplify(value)?),
+            "anyOf" | "oneOf" => {
+                ("anyOf", value.as_array()?.iter().map(simplify).collect::<Option<_>>()?)
+            }
+            "$ref" => {
+                let target = value.as_str()?;
+                let name =
+                    target.strip_prefix("#/$defs/").or(target.strip_prefix("#/definitions/"));
+                ("$ref", format!("#/$defs/{}", name.filter(|name| !name.contains('/'))?).into())
+            }
+            "$defs" | "definitions" => continue,
+            // In the oldest drafts these are flags, which providers reject.
+            "exclusiveMinimum" | "exclusiveMaximum" if value.is_boolean() => continue,
+            plain if PLAIN.contains(&plain) => (plain, value.clone()),
+            other if DECORATION.contains(&other) || other.starts_with("x-") => continue,
+            _ => return None,
+        };
+        simple.insert(keyword.to_owned(), value);
+    }
+    Some(simple.into())
+}
+
+fn simplify_each(members: &Value) -> Option<Value> {
+    let each = |(name, member): (&String, &Value)| Some((name.clone(), simplify(member)?));
+    members.as_object()?.iter().map(each).collect::<Option<Map<_, _>>>().map(Value::Object)
+}
+
+fn tighten(schema: &mut Value) -> Option<()> {
+    let node = schema.as_object_mut()?;
+    if node.contains_key("$ref") {
+        node.retain(|keyword, _| keyword == "$ref" || keyword == "$defs");
+    } else if !node.contains_key("type") && !node.contains_key("anyOf") {
+        return None;
+    }
+    let kind = node.get("type").cloned().unwrap_or_default();
+    let is =
+        |name: &str| kind == name || kind.as_array().is_some_and(|all| all.contains(&name.into()));
+    if is("array") {
+        tighten(node.get_mut("items")?)?;
+    }
+    if let Some(choices) = node.get_mut("anyOf") {
+        choices.as_array_mut()?.iter_mut().try_for_each(tighten)?;
+    }
+    if let Some(definitions) = node.get_mut("$defs") {
+        definitions.as_object_mut()?.values_mut().try_for_each(tighten)?;
+    }
+    if !is("object") {
+        return Some(());
+    }
+
+    if node.get("additionalProperties").is_some_and(|open| *open != false) {
+        return None;
+    }
+    let required = node.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
+    let properties = node.get_mut("properties")?.as_object_mut()?;
+    if !required.iter().all(|name| name.as_str().is_some_and(|name| properties.contains_key(name)))
+    {
+        return None;
+    }
+    for (name, member) in properties.iter_mut() {
+        tighten(member)?;
+        if !required.contains(&name.as_str().into()) {
+            *member = json!({ "anyOf": [member.take(), { "type": "null" }] });
+        }
+    }
+    let all: Vec<_> = properties.keys().cloned().collect();
+    node.insert("required".into(), all.into());
+    node.insert("additionalProperties".into(), false.into());
+    Some(())
+}

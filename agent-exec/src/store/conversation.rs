@@ -1,0 +1,129 @@
+//! What a run shares with its follow-ups. It lives in the first run's directory.
+
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use agent_policy::FollowUp;
+use serde::{Deserialize, Serialize};
+
+use super::{Store, files};
+use crate::git::Worktree;
+use crate::{Error, Record, Result, RunId, Usage};
+
+/// Where the work of an isolated run stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Changes {
+    /// It waits to be applied or discarded, and is kept until then.
+    Pending,
+    /// It is in the caller's files.
+    Applied,
+    /// It is gone.
+    Discarded,
+}
+
+impl Changes {
+    /// The word for it in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Applied => "applied",
+            Self::Discarded => "discarded",
+        }
+    }
+}
+
+/// What passes from one run of a conversation to the next.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Memory {
+    /// The terms of its latest run. A target without conversations has none.
+    pub(crate) terms: Option<FollowUp>,
+    /// The target's own id for it.
+    pub(crate) session: Option<String>,
+    /// The running totals that the target last reported.
+    pub(crate) totals: Usage,
+    pub(crate) worktree: Option<Worktree>,
+    pub(crate) changes: Option<Changes>,
+    /// The worktree has been written to since its changes were last frozen.
+    pub(crate) unfrozen: bool,
+    /// The worktree holds new files that git ignores. They are never applied, so it outlasts that.
+    pub(crate) leftovers: bool,
+}
+
+/// The right to a conversation, which one run or command has at a time.
+pub(crate) struct Conversation {
+    dir: PathBuf,
+    lock: File,
+}
+
+impl Store {
+    pub(crate) fn lock_conversation(&self, first: &RunId) -> Result<Conversation> {
+        let dir = self.run_dir(first).path().to_owned();
+        let lock = File::open(&dir).map_err(|_| Error::NoSuchRun(first.to_string()))?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Conversation { dir, lock }),
+            Err(TryLockError::WouldBlock) => Err(Error::InUse(first.to_string())),
+            Err(TryLockError::Error(error)) => Err(Error::io("lock", &dir)(error)),
+        }
+    }
+
+    /// Where a target may keep its own state.
+    pub(crate) fn private_home(&self, first: &RunId) -> PathBuf {
+        self.run_dir(first).path().join("home")
+    }
+
+    pub(crate) fn memory(&self, first: &RunId) -> Result<Memory> {
+        read(self.run_dir(first).path())
+    }
+
+    /// The terms within which `record` can be followed up, or why it can't be.
+    pub fn follow_up(&self, record: &Record) -> Result<FollowUp> {
+        if record.ending.is_none() {
+            return Err(Error::Unfinished(record.run_id.to_string()));
+        }
+        self.memory(&record.conversation)?.resumable(&record.run_id)
+    }
+}
+
+impl Memory {
+    pub(crate) fn resumable(self, run: &RunId) -> Result<FollowUp> {
+        let why = match (self.changes, self.terms) {
+            (Some(done @ (Changes::Applied | Changes::Discarded)), _) => {
+                format!("its changes were {}", done.name())
+            }
+            (_, None) => "its target keeps no conversation".to_owned(),
+            _ if self.session.is_none() => "it ended before a conversation began".to_owned(),
+            (_, Some(terms)) => return Ok(terms),
+        };
+        Err(Error::NotResumable { run: run.to_string(), why })
+    }
+}
+
+fn read(dir: &Path) -> Result<Memory> {
+    Ok(files::read(&dir.join("conversation.json"))?.unwrap_or_default())
+}
+
+impl Conversation {
+    pub(crate) fn worktree_dir(&self) -> PathBuf {
+        self.dir.join("work")
+    }
+
+    pub(crate) fn recall(&self) -> Result<Memory> {
+        read(&self.dir)
+    }
+
+    pub(crate) fn remember(&self, memory: &Memory) -> Result<()> {
+        files::replace(&self.dir.join("conversation.json"), memory)
+    }
+
+    /// Lets go, on behalf of every process that shares the lock through `fork`.
+    pub(crate) fn release(&self) {
+        let _ = self.lock.unlock();
+    }
+}
+
+impl Drop for Conversation {
+    fn drop(&mut self) {
+        self.release();
+    }
+}

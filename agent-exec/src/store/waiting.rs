@@ -1,0 +1,133 @@
+//! Waiting for runs and cancelling them, through the pipe that their owners hold.
+
+use std::os::fd::AsFd;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use agent_admission::Tether;
+
+use super::Store;
+use crate::{Error, Result, RunId, Wake, Watch, block_on};
+
+/// How long a cancel is worth waiting for.
+pub const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
+/// The most pipes held open at once, well below the usual limit on open files.
+const MOST_TETHERS: usize = 512;
+
+/// What an id stands for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Subject {
+    /// One run.
+    Run(RunId),
+    /// A batch of runs.
+    Batch(RunId),
+}
+
+impl Subject {
+    /// Its id.
+    pub fn id(&self) -> &RunId {
+        match self {
+            Self::Run(id) | Self::Batch(id) => id,
+        }
+    }
+}
+
+/// How many of several must end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Until {
+    /// The first.
+    Any,
+    /// Every one.
+    All,
+}
+
+impl Store {
+    /// Blocks until the subjects have ended and their processes are gone. Returns false if
+    /// `deadline` or one of `others` comes first.
+    pub fn wait(
+        &self,
+        subjects: &[Subject],
+        until: Until,
+        deadline: Option<Instant>,
+        others: &[Wake<'_>],
+    ) -> Result<bool> {
+        let mut left = subjects;
+        loop {
+            let mut tethers = Vec::new();
+            match until {
+                Until::All => {
+                    let Some((first, rest)) = left.split_first() else { return Ok(true) };
+                    tethers.extend(self.tether(first)?);
+                    if tethers.is_empty() {
+                        left = rest;
+                        continue;
+                    }
+                }
+                Until::Any => {
+                    for subject in subjects {
+                        let Some(tether) = self.tether(subject)? else { return Ok(true) };
+                        if tethers.len() < MOST_TETHERS {
+                            tethers.push(tether);
+                        }
+                    }
+                }
+            }
+            let closing = tethers.iter().map(|tether| Wake::Closed(tether.as_fd()));
+            let wakes: Vec<_> = closing.chain(others.iter().copied()).collect();
+            if !block_on(&wakes, deadline)[..tethers.len()].contains(&true) {
+                return Ok(false);
+            }
+        }
+    }
+
+    /// Asks the subject's owners to end it, and returns at once. Safe to repeat.
+    pub fn request_cancel(&self, subject: &Subject) -> Result<()> {
+        for control in self.controls(subject)? {
+            open(&control)?.inspect(Tether::ring);
+        }
+        Ok(())
+    }
+
+    /// Ends the subject, and returns once its processes are gone. Returns false if that takes
+    /// longer than [`CANCEL_PATIENCE`].
+    pub fn cancel(&self, subject: &Subject) -> Result<bool> {
+        self.request_cancel(subject)?;
+        let deadline = Instant::now() + CANCEL_PATIENCE;
+        self.wait(std::slice::from_ref(subject), Until::All, Some(deadline), &[])
+    }
+
+    /// Makes `watch` report when the run prints something or changes its state.
+    pub fn watch_run(&self, watch: &mut Watch, id: &RunId) -> Result<()> {
+        watch.add(self.run_dir(id).path())
+    }
+
+    /// Makes `watch` report when a run is accepted.
+    pub fn watch_starts(&self, watch: &mut Watch) -> Result<()> {
+        super::make_dir(&self.root)?;
+        watch.add(&self.root)
+    }
+
+    /// A pipe of the subject's that is still held.
+    pub(crate) fn tether(&self, subject: &Subject) -> Result<Option<Tether>> {
+        let mut held = self.controls(subject)?.filter_map(|control| open(&control).transpose());
+        match held.next().transpose() {
+            // A sandbox that can't open the pipe can still read that the run is over.
+            Err(_) if self.record(subject.id()).is_ok_and(|run| run.ending.is_some()) => Ok(None),
+            found => found,
+        }
+    }
+
+    /// A batch's runs go on if its feeder is killed, so they count too.
+    fn controls(&self, subject: &Subject) -> Result<impl Iterator<Item = PathBuf>> {
+        let (own, runs) = match subject {
+            Subject::Run(id) => (self.run_dir(id).control(), Vec::new()),
+            Subject::Batch(id) => (self.batch_dir(id).control(), self.batch_dir(id).tasks()?),
+        };
+        let runs = runs.into_iter().map(|task| self.run_dir(&task.record.run_id).control());
+        Ok(std::iter::once(own).chain(runs))
+    }
+}
+
+fn open(control: &std::path::Path) -> Result<Option<Tether>> {
+    Tether::open(control).map_err(Error::io("open", control))
+}

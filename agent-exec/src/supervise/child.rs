@@ -1,0 +1,210 @@
+//! One child process: started confined, fed, read, and gone with all that it started.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use agent_policy::Access;
+use nix::unistd::Pid;
+
+use super::detach::Starter;
+use super::holdings::Holdings;
+use super::nested::Switchboard;
+use super::tree;
+use crate::os::{self, Signals};
+use crate::plan::Plan;
+use crate::target::Invocation;
+use crate::{FailureKind, Outcome, Wake, block_on, environment};
+
+/// Output that comes in a burst is shown to readers once, this long after it began.
+const SHOW_DELAY: Duration = Duration::from_millis(20);
+
+/// What is the same for every child of one run.
+pub(super) struct Scene<'a> {
+    pub(super) plan: &'a Plan,
+    pub(super) holdings: &'a Holdings,
+    pub(super) starter: &'a Starter,
+    pub(super) switchboard: Option<Switchboard>,
+    signals: &'a Signals,
+    deadline: Instant,
+}
+
+/// Takes what a child prints.
+pub(super) trait Listener {
+    fn stdout(&mut self, bytes: &[u8]);
+    fn stderr(&mut self, bytes: &[u8]);
+    /// Whether there is news that [`show`](Self::show) has not shown.
+    fn has_news(&self) -> bool {
+        false
+    }
+    fn show(&mut self) {}
+    /// When to stop waiting for the child to exit, if what it printed has settled the matter.
+    fn enough_at(&self) -> Option<Instant> {
+        None
+    }
+}
+
+/// Why a child is gone.
+pub(super) enum Exit {
+    Itself(ExitStatus),
+    /// Its listener had heard enough.
+    Dismissed,
+    /// The run is over, whatever the child said.
+    Ended(Outcome),
+}
+
+impl<'a> Scene<'a> {
+    pub(super) fn new(
+        plan: &'a Plan,
+        holdings: &'a Holdings,
+        starter: &'a Starter,
+        signals: &'a Signals,
+        deadline: Instant,
+    ) -> Self {
+        Self { plan, holdings, starter, switchboard: None, signals, deadline }
+    }
+
+    /// Returns once the child's whole tree is gone and all of its output has been heard.
+    pub(super) fn run(&self, call: &Invocation, cwd: &Path, listener: &mut dyn Listener) -> Exit {
+        let (pid, mut pipes) = match self.spawn(call, cwd) {
+            Ok(spawned) => spawned,
+            Err(error) => {
+                let program = self.plan.program.path.display();
+                let message = format!("Cannot start {program} in {}: {error}", cwd.display());
+                return Exit::Ended(Outcome::failed(FailureKind::StartFailed, message));
+            }
+        };
+        let exit = self.attend(pid, &mut pipes, listener);
+        pipes.stdin = None;
+        tree::end(|deadline| {
+            pipes.pump(&[self.signals.wake()], deadline, listener);
+            self.signals.interrupted();
+        });
+        pipes.drain(listener);
+        exit
+    }
+
+    fn spawn<'c>(&self, call: &'c Invocation, cwd: &Path) -> io::Result<(Pid, Pipes<'c>)> {
+        let (plan, tmp) = (self.plan, self.holdings.dir.tmp());
+        let mut writable = [&call.writable[..], &plan.program.writable].concat();
+        writable.extend((plan.record.access == Access::WorkspaceWrite).then(|| cwd.to_owned()));
+        writable.push(tmp.clone());
+
+        let mut child = os::command(&plan.program.path, plan.program.confine.then_some(&writable))?
+            .args(&call.args)
+            .env_clear()
+            .envs(environment::of_child(plan, call, cwd, &tmp))
+            .current_dir(cwd)
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let open = |pipe: Option<OwnedFd>| {
+            pipe.filter(|fd| rustix::io::ioctl_fionbio(fd, true).is_ok()).map(File::from)
+        };
+        let pipes = Pipes {
+            stdin: open(child.stdin.take().map(Into::into)),
+            outputs: [child.stdout.take().map(Into::into), child.stderr.take().map(Into::into)]
+                .map(open),
+            unsent: call.stdin.as_bytes(),
+            buffer: vec![0; 64 << 10],
+        };
+        Ok((Pid::from_raw(child.id().cast_signed()), pipes))
+    }
+
+    fn attend(&self, pid: Pid, pipes: &mut Pipes, listener: &mut dyn Listener) -> Exit {
+        let calls = self.switchboard.as_ref().map_or(Wake::Never, Switchboard::wake);
+        let wakes = [self.signals.wake(), self.holdings.cancelled(), self.starter.gone(), calls];
+        let mut show_at = None;
+        loop {
+            let next = [show_at, listener.enough_at()].into_iter().flatten();
+            let woken = pipes.pump(&wakes, next.fold(self.deadline, Instant::min), listener);
+            let mut status = None;
+            let interrupted = woken[0] && self.signals.interrupted();
+            if woken[0] {
+                tree::reap(|exited, how| status = status.or((exited == pid).then_some(how)));
+            }
+            // A child that died of the same signal as its supervisor was cancelled, not at fault.
+            if interrupted
+                || woken[1]
+                || woken[2]
+                || (status.is_some() && self.signals.interrupted())
+            {
+                return Exit::Ended(Outcome::Cancelled);
+            }
+            let now = Instant::now();
+            match status {
+                Some(status) => return Exit::Itself(status),
+                None if listener.enough_at().is_some_and(|at| at <= now) => return Exit::Dismissed,
+                None if self.deadline <= now => return Exit::Ended(Outcome::TimedOut),
+                None => {}
+            }
+            if let Some(switchboard) = self.switchboard.as_ref().filter(|_| woken[3]) {
+                switchboard.connect();
+            }
+            if show_at.take_if(|at| *at <= now).is_some() {
+                listener.show();
+            } else if listener.has_news() {
+                show_at.get_or_insert(now + SHOW_DELAY);
+            }
+        }
+    }
+}
+
+struct Pipes<'a> {
+    stdin: Option<File>,
+    outputs: [Option<File>; 2],
+    unsent: &'a [u8],
+    buffer: Vec<u8>,
+}
+
+impl Pipes<'_> {
+    /// Blocks once, moves what can be moved, and says which of `others` happened.
+    fn pump(&mut self, others: &[Wake], until: Instant, listener: &mut dyn Listener) -> Vec<bool> {
+        let mut wakes = others.to_vec();
+        wakes.push(self.stdin.as_ref().map_or(Wake::Never, |pipe| Wake::Writable(pipe.as_fd())));
+        let outputs = self.outputs.iter().map(Option::as_ref);
+        wakes.extend(outputs.map(|pipe| pipe.map_or(Wake::Never, |p| Wake::Readable(p.as_fd()))));
+        let woken = block_on(&wakes, Some(until));
+
+        let own = &woken[others.len()..];
+        if own[0] {
+            self.feed();
+        }
+        for stream in (0..2).filter(|stream| own[1 + stream]) {
+            self.read(stream, listener);
+        }
+        woken
+    }
+
+    fn feed(&mut self) {
+        match self.stdin.as_ref().map(|mut pipe| pipe.write(self.unsent)) {
+            Some(Ok(length)) if length < self.unsent.len() => self.unsent = &self.unsent[length..],
+            Some(Err(error)) if error.kind() == ErrorKind::WouldBlock => {}
+            _ => self.stdin = None,
+        }
+    }
+
+    fn read(&mut self, stream: usize, listener: &mut dyn Listener) -> bool {
+        let Some(pipe) = &mut self.outputs[stream] else { return false };
+        match pipe.read(&mut self.buffer) {
+            Ok(length @ 1..) if stream == 0 => listener.stdout(&self.buffer[..length]),
+            Ok(length @ 1..) => listener.stderr(&self.buffer[..length]),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => return false,
+            _ => self.outputs[stream] = None,
+        }
+        true
+    }
+
+    /// Reads what the pipes hold, and no more: a stranger that was handed one could write for ever.
+    fn drain(&mut self, listener: &mut dyn Listener) {
+        for stream in 0..2 {
+            (0..256).all(|_| self.read(stream, listener));
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Asking the target for an answer, and once more if that answer breaks the schema.
+
+use std::path::PathBuf;
+
+use super::child::{Exit, Listener, Scene};
+use super::holdings::unsaved;
+use super::nested::Switchboard;
+use super::transcript::{Traces, Transcript};
+use crate::store::{Memory, make_dir};
+use crate::target::{Invocation, Turn, diagnosis};
+use crate::{Answer, Ending, FailureKind, Outcome, Usage, briefing};
+
+struct Exchange<'a> {
+    scene: Scene<'a>,
+    traces: Traces<'a>,
+    memory: &'a mut Memory,
+    cwd: PathBuf,
+    survey: String,
+    usage: Usage,
+    answer: Option<Answer>,
+}
+
+pub(super) fn run<'a>(
+    scene: Scene<'a>,
+    notes: &'a mut Vec<String>,
+    memory: &'a mut Memory,
+) -> Ending {
+    let dir = &scene.holdings.dir;
+    let (log, progress) = (dir.log_writer(), dir.progress_writer());
+    let traces = Traces { log, progress, notes, starter: scene.starter };
+    let cwd = memory.worktree.as_ref().map_or(scene.plan.record.cwd.clone(), |tree| tree.cwd());
+    let (survey, usage) = (String::new(), Usage::default());
+    let mut exchange = Exchange { scene, traces, memory, cwd, survey, usage, answer: None };
+
+    let outcome = exchange.converse().err().unwrap_or(Outcome::Completed);
+    let Exchange { scene, traces, answer, usage, .. } = exchange;
+    if let Some(error) = traces.log.error {
+        traces.notes.push(format!("the log is incomplete: {error}"));
+    }
+    let completed = outcome == Outcome::Completed;
+    Ending {
+        // Of a completed run it would only repeat the answer.
+        progress: if completed { String::new() } else { traces.progress.text() },
+        structured: completed && scene.plan.schema.is_some(),
+        answer,
+        usage,
+        ..Ending::new(diagnosis::with_advice(outcome, scene.plan.vendor()))
+    }
+}
+
+impl Exchange<'_> {
+    fn converse(&mut self) -> Result<(), Outcome> {
+        let plan = self.scene.plan;
+        make_dir(&self.scene.holdings.dir.tmp()).map_err(cannot_start)?;
+        self.scene.switchboard = Switchboard::open(plan, &self.cwd).map_err(cannot_start)?;
+        self.survey()?;
+        let answer = self.ask(&plan.prompt)?;
+        if plan.schema.is_none() {
+            return Ok(());
+        }
+        let Some((text, problems)) = self.validate(&answer)? else { return Ok(()) };
+
+        self.traces.notes.push("the first answer broke the schema; asked for a repair".into());
+        let prompt = briefing::repair(plan, &text, &problems, self.memory.session.is_some());
+        let problems = match self.ask(&prompt) {
+            Ok(answer) => match self.validate(&answer)? {
+                Some((_, problems)) => problems,
+                None => return Ok(()),
+            },
+            Err(Outcome::Failed(failure)) => {
+                // A repair too long for the record has overwritten the first answer's file.
+                self.keep(&text)?;
+                format!("{problems}\nThe repair failed: {}", failure.message)
+            }
+            Err(outcome) => return self.keep(&text).and(Err(outcome)),
+        };
+        let message = format!("The answer does not meet its schema. Its text is kept.\n{problems}");
+        Err(Outcome::failed(FailureKind::InvalidOutput, message))
+    }
+
+    /// Keeps the answer in its checked form, or returns its text and what is wrong with it.
+    fn validate(&mut self, answer: &Answer) -> Result<Option<(String, String)>, Outcome> {
+        let bytes = self.scene.holdings.dir.read_answer(answer).map_err(|e| unsaved(&e))?;
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        match self.scene.plan.schema.as_ref().map(|schema| schema.check(&text)) {
+            Some(Ok(value)) => self.keep(&value.to_string()).map(|()| None),
+            Some(Err(problems)) => Ok(Some((text, problems))),
+            None => Ok(None),
+        }
+    }
+
+    fn keep(&mut self, text: &str) -> Result<(), Outcome> {
+        let mut writer = self.scene.holdings.dir.answer_writer();
+        writer.push(text.as_bytes());
+        self.answer = None;
+        self.answer = Some(writer.keep().map_err(|error| unsaved(&error))?);
+        Ok(())
+    }
+
+    fn invocation(
+        &self,
+        prompt: &str,
+        of: impl FnOnce(&Turn) -> Result<Option<Invocation>, String>,
+    ) -> Result<Option<Invocation>, Outcome> {
+        let server = self.scene.switchboard.as_ref().map(Switchboard::client);
+        let session = self.memory.session.as_deref();
+        let (plan, cwd, survey) = (self.scene.plan, &self.cwd, &self.survey);
+        let invocation = of(&Turn { plan, cwd, prompt, session, server, survey });
+        let invocation = invocation.map_err(cannot_start)?;
+        invocation.as_ref().map(Invocation::lay_out).transpose().map_err(cannot_start)?;
+        Ok(invocation)
+    }
+
+    /// Runs the command, if the target has one, whose output its real command line depends on.
+    fn survey(&mut self) -> Result<(), Outcome> {
+        let Some(vendor) = self.scene.plan.vendor() else { return Ok(()) };
+        let Some(call) = self.invocation("", |turn| vendor.survey(turn))? else { return Ok(()) };
+        let mut printed = Printed::default();
+        match self.scene.run(&call, &self.cwd, &mut printed) {
+            Exit::Itself(status) if !status.success() => Err(diagnosis::death(
+                Some(vendor),
+                status,
+                &String::from_utf8_lossy(&printed.stderr),
+            )),
+            Exit::Ended(outcome) => Err(outcome),
+            _ => {
+                self.survey = String::from_utf8_lossy(&printed.stdout).into_owned();
+                Ok(())
+            }
+        }
+    }
+
+    fn ask(&mut self, prompt: &str) -> Result<Answer, Outcome> {
+        let (vendor, holdings) = (self.scene.plan.vendor(), self.scene.holdings);
+        let call = self.invocation(prompt, |turn| turn.invocation().map(Some))?.unwrap_or_default();
+        let (writer, session) = (holdings.dir.answer_writer(), self.memory.session.clone());
+        let mut transcript = Transcript::new(&mut self.traces, vendor, writer, session);
+        let exit = self.scene.run(&call, &self.cwd, &mut transcript);
+        let outcome = transcript.outcome(exit);
+        let Transcript { mut answer, session, usage, .. } = transcript;
+
+        if let Some(vendor) = vendor {
+            let own = vendor.own_usage(usage, self.memory.totals);
+            (self.usage, self.memory.totals) = (self.usage.plus(own), self.memory.totals.plus(own));
+            self.memory.session = session;
+            if let Err(error) = holdings.conversation.remember(self.memory) {
+                self.traces.notes.push(format!("it can't be resumed: {error}"));
+            }
+        }
+        if outcome != Outcome::Completed {
+            return Err(outcome);
+        }
+        let answer = answer.keep().map_err(|error| unsaved(&error))?;
+        Ok(self.answer.insert(answer).clone())
+    }
+}
+
+fn cannot_start(why: impl std::fmt::Display) -> Outcome {
+    Outcome::failed(FailureKind::StartFailed, why.to_string())
+}
+
+/// The start of each stream of a short command.
+#[derive(Default)]
+struct Printed {
+    stdout: Vec<u8>,
+    stderr: Vec<u8>,
+}
+
+impl Listener for Printed {
+    fn stdout(&mut self, bytes: &[u8]) {
+        self.stdout.extend(bytes.iter().take((4_usize << 20).saturating_sub(self.stdout.len())));
+    }
+
+    fn stderr(&mut self, bytes: &[u8]) {
+        self.stderr.extend(bytes.iter().take(2000_usize.saturating_sub(self.stderr.len())));
+    }
+}

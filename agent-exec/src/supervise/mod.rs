@@ -1,0 +1,25 @@
+//! The processes that own a run.
+//!
+//! ```text
+//! starter ─ guard ─ supervisor ─ the target, and whatever it starts
+//! ```
+//!
+//! The supervisor does the work. The guard only waits to finish it should the supervisor die.
+//! Both adopt orphans, so every process of the run stays below them, and both hold the run's
+//! control pipe and its ticket, so either keeps it alive in the eyes of others.
+
+mod child;
+mod detach;
+mod exchange;
+mod feeder;
+mod guard;
+mod holdings;
+mod nested;
+mod supervisor;
+mod transcript;
+mod tree;
+
+pub use detach::{Caller, Detach, serve_if_asked};
+pub(crate) use detach::{Work, hand_over};
+pub(crate) use feeder::Feed;
+pub use nested::{NestedCaller, relay};

@@ -1,0 +1,104 @@
+//! Letting a confined child start runs, through its supervisor.
+//!
+//! The child's MCP server is only a [`relay`] to a socket. For each connection the supervisor
+//! starts the real server itself: outside the child's confinement, inside the run's process tree,
+//! and bound to the run's grant.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::{fs::PermissionsExt, process::CommandExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use agent_policy::Parent;
+use nix::unistd::getpid;
+use serde::{Deserialize, Serialize};
+
+use crate::ancestry::line_of;
+use crate::plan::Plan;
+use crate::target::Server;
+use crate::{RunId, Wake, os};
+
+/// The run on whose behalf a server acts. The supervisor passes it as JSON after `--for-run`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NestedCaller {
+    /// The run.
+    pub run_id: RunId,
+    /// Its rights, which bound all that it starts.
+    pub parent: Parent,
+}
+
+pub(super) struct Switchboard {
+    listener: UnixListener,
+    server: Server,
+    caller: String,
+    /// The caller's own directory, against which its relative settings were read.
+    cwd: PathBuf,
+    dir: tempfile::TempDir,
+}
+
+impl Switchboard {
+    /// `None` for a run that may start no other.
+    pub(super) fn open(plan: &Plan, cwd: &Path) -> io::Result<Option<Self>> {
+        let Some(server) = plan.server.clone() else { return Ok(None) };
+        // A socket's path holds about 100 bytes, so it can't lie in the state directory.
+        let private = std::fs::Permissions::from_mode(0o700);
+        let dir =
+            tempfile::Builder::new().prefix("depute-").permissions(private).tempdir_in("/tmp")?;
+        let listener = UnixListener::bind(dir.path().join("socket"))?;
+        listener.set_nonblocking(true)?;
+        let parent = Parent { cwd: Some(cwd.canonicalize()?), ..plan.as_parent.clone() };
+        let caller = NestedCaller { run_id: plan.record.run_id.clone(), parent };
+        let caller = serde_json::to_string(&caller)?;
+        Ok(Some(Self { listener, server, caller, cwd: cwd.to_owned(), dir }))
+    }
+
+    /// The command that the child takes for its MCP server.
+    pub(super) fn client(&self) -> Server {
+        let mut client = self.server.clone();
+        let socket = self.dir.path().join("socket").to_string_lossy().into_owned();
+        client.args.extend(["--via".to_owned(), socket]);
+        client
+    }
+
+    pub(super) fn wake(&self) -> Wake<'_> {
+        Wake::Readable(self.listener.as_fd())
+    }
+
+    /// A connection that can't be served is closed, which its MCP client reports.
+    pub(super) fn connect(&self) {
+        let _ = self.listener.accept().and_then(|(stream, _)| self.serve(stream));
+    }
+
+    fn serve(&self, stream: UnixStream) -> io::Result<()> {
+        // Another run of the same user can reach the socket, and must not borrow this run's rights.
+        let me = getpid();
+        if !os::peer(&stream).is_some_and(|peer| line_of(peer).any(|process| process.pid == me)) {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
+        stream.set_nonblocking(false)?;
+        Command::new(&self.server.program)
+            .args(&self.server.args)
+            .args(["--for-run", &self.caller])
+            .current_dir(&self.cwd)
+            .process_group(0)
+            .stdin(OwnedFd::from(stream.try_clone()?))
+            .stdout(OwnedFd::from(stream))
+            .stderr(Stdio::null())
+            .spawn()
+            .map(drop)
+    }
+}
+
+/// Copies standard input to a supervisor's socket and its replies to standard output, until the
+/// supervisor's side closes.
+pub fn relay(socket: &Path) -> io::Result<()> {
+    let stream = UnixStream::connect(socket)?;
+    let mut requests = stream.try_clone()?;
+    std::thread::spawn(move || {
+        let _ = io::copy(&mut io::stdin(), &mut requests);
+        requests.shutdown(std::net::Shutdown::Write)
+    });
+    io::copy(&mut &stream, &mut io::stdout()).map(drop)
+}
