@@ -42,10 +42,8 @@ impl Material {
     }
 
     /// Adds a text file or a log under its name.
-    pub fn attach(&mut self, name: &str, source: impl Read) -> io::Result<()> {
-        let text = read_text(source)?;
-        self.add_block(&format!("Attached: {name}"), "", &text);
-        check_size(self.text.len())
+    pub fn attach(&mut self, name: &str, text: &str) {
+        self.add_block(&format!("Attached: {name}"), "", text);
     }
 
     /// The fence is longer than any run of backticks inside, so the content can't close it.
@@ -66,16 +64,11 @@ impl Material {
 pub fn read_text(source: impl Read) -> io::Result<String> {
     let mut bytes = Vec::new();
     source.take(MAX_PROMPT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    check_size(bytes.len())?;
+    if bytes.len() > MAX_PROMPT_BYTES {
+        return Err(io::Error::other("it is longer than the limit of 4 MiB"));
+    }
     if bytes.contains(&0) {
         return Err(io::Error::other("it is binary or UTF-16, and only UTF-8 text can be read"));
     }
     Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
-}
-
-fn check_size(bytes: usize) -> io::Result<()> {
-    if bytes > MAX_PROMPT_BYTES {
-        return Err(io::Error::other("it takes the prompt past its limit of 4 MiB"));
-    }
-    Ok(())
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use agent_admission::Tether;
 
 use super::Store;
-use crate::{Error, Result, RunId, Wake, Watch, block_on};
+use crate::{Error, Result, RunId, State, Wake, Watch, block_on};
 
 /// How long a cancel is worth waiting for.
 pub const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
@@ -77,6 +77,14 @@ impl Store {
             if !block_on(&wakes, deadline)[..tethers.len()].contains(&true) {
                 return Ok(false);
             }
+        }
+    }
+
+    /// Where the subject stands.
+    pub fn state(&self, subject: &Subject) -> Result<State> {
+        match subject {
+            Subject::Run(id) => Ok(self.record(id)?.state()),
+            Subject::Batch(id) => Ok(self.batch(id)?.state()),
         }
     }
 

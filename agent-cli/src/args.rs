@@ -1,0 +1,323 @@
+//! The command line. The command reference and the man pages are generated from it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use agent_exec::State;
+use agent_policy::{Access, Role, Thinking};
+use clap::{Args, Parser, Subcommand};
+
+use crate::problem::{Kind, Problem, Result};
+use crate::{findings, span};
+
+const EXAMPLES: &str = "Examples:
+  depute run reviewer --diff --target codex
+  depute run explore \"How are sessions stored?\"
+  depute start task \"Add a --quiet flag\" --access workspace_write --isolate
+
+An ID is a run's id, a unique prefix of it, or `last`.";
+
+/// Hand one bounded job to another coding agent
+#[derive(Debug, Parser)]
+#[command(name = "depute", bin_name = "depute", version, after_help = EXAMPLES, max_term_width = 100)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// Print JSON
+    #[arg(long, global = true, display_order = 100)]
+    pub(crate) json: bool,
+    /// Work in this directory
+    #[arg(short = 'C', long = "cwd", value_name = "DIR", global = true, display_order = 100)]
+    pub(crate) dir: Option<PathBuf>,
+}
+
+#[derive(Debug, Subcommand)]
+#[command(defer = true)]
+pub(crate) enum Command {
+    /// Run an agent and print its answer. Ctrl-C cancels it
+    Run(NewRun),
+    /// Start an agent in the background and print the run's id
+    Start(NewRun),
+    /// Continue a finished run's conversation, with no more rights than it had
+    Resume(Resume),
+    /// Run the tasks of a YAML or JSON file, queued through the limits
+    Batch(Batch),
+    /// Show where a run stands, and its latest activity
+    Status(One),
+    /// Print a finished run's answer
+    Result(One),
+    /// Block until runs end, then print their answers
+    Wait(Wait),
+    /// Print what a run said and did
+    Logs(Logs),
+    /// End a run and all of its processes
+    Cancel(One),
+    /// List runs, newest first
+    Runs(Runs),
+    /// Print an isolated run's changes as a patch
+    Diff(One),
+    /// Merge an isolated run's changes into your files, all or nothing
+    Apply(One),
+    /// Drop an isolated run's changes
+    Discard(One),
+    /// List this project's finished background runs that are not acknowledged
+    Events(Events),
+    /// List, show, check and create agent definitions
+    #[command(subcommand)]
+    Agents(Agents),
+    /// List and show workflow commands, for `run --command`
+    #[command(subcommand)]
+    Commands(Workflows),
+    /// Remove old runs. Changes that are not applied are always kept
+    Gc(Gc),
+    /// Print a completion script for a shell
+    Completions(Completions),
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct NewRun {
+    /// An agent's name. `bundled:NAME`, `user:NAME` and `PLUGIN:NAME` reach one that is shadowed
+    pub(crate) agent: String,
+    #[command(flatten)]
+    pub(crate) job: JobFlags,
+    /// claude, codex, gemini or a custom target. A comma list asks each of them
+    #[arg(short, long, value_delimiter = ',')]
+    pub(crate) target: Vec<String>,
+    /// Write in a git worktree, for `diff` and `apply` afterwards
+    #[arg(long)]
+    pub(crate) isolate: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Resume {
+    /// The run to follow up
+    pub(crate) id: String,
+    #[command(flatten)]
+    pub(crate) job: JobFlags,
+    /// Print the new run's id and return
+    #[arg(long)]
+    pub(crate) detach: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct JobFlags {
+    /// The task, or `-` to read it from standard input. The agent knows nothing else
+    #[arg(allow_hyphen_values = true)]
+    pub(crate) prompt: Option<String>,
+    /// More words of the task, or more arguments for --command
+    #[arg(value_name = "WORDS")]
+    pub(crate) words: Vec<String>,
+    /// Add the change under review: uncommitted work, or else the branch. Or give BASE or A...B
+    #[arg(long, value_name = "BASE", num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    pub(crate) diff: Option<String>,
+    /// Add a text file, or `-` for standard input. May be repeated
+    #[arg(long, value_name = "FILE")]
+    pub(crate) attach: Vec<PathBuf>,
+    /// Exit 5 on a finding of this priority or a worse one (0 is the worst, 3 the mildest)
+    #[arg(long, value_name = "PRIORITY", value_parser = findings::parse_priority)]
+    pub(crate) fail_on: Option<u8>,
+    /// read_only (the default) or workspace_write
+    #[arg(long)]
+    pub(crate) access: Option<Access>,
+    /// worker, reviewer or advisor. The stricter of this and the agent's holds
+    #[arg(long)]
+    pub(crate) role: Option<Role>,
+    /// A model or an alias, with an optional :LEVEL
+    #[arg(short, long)]
+    pub(crate) model: Option<String>,
+    /// off, minimal, low, medium, high, xhigh or max
+    #[arg(long, value_name = "LEVEL")]
+    pub(crate) thinking: Option<Thinking>,
+    /// Narrow the tools to this comma list
+    #[arg(long, value_name = "LIST")]
+    pub(crate) tools: Option<String>,
+    /// Seconds, or a span such as 90s or 1h. The default is 15m
+    #[arg(long, value_name = "SPAN", value_parser = span::parse)]
+    pub(crate) timeout: Option<Duration>,
+    /// Ask for a plan: read-only, and no other agents
+    #[arg(long)]
+    pub(crate) plan: bool,
+    /// JSON Schema or JTD for the answer, unless the agent has its own
+    #[arg(long, value_name = "FILE")]
+    pub(crate) schema: Option<PathBuf>,
+    /// Allow web search and fetch
+    #[arg(long)]
+    pub(crate) web: bool,
+    /// Wait for a slot instead of exiting 75
+    #[arg(long)]
+    pub(crate) queue: bool,
+    /// Take the task from this workflow command, with PROMPT as its arguments
+    #[arg(long, value_name = "NAME")]
+    pub(crate) command: Option<String>,
+    #[command(flatten)]
+    pub(crate) caller: CallerFlags,
+    /// Show what would run, and start nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct CallerFlags {
+    /// The agents that the caller may start: `*`, a comma list, or empty. Replaces DEPUTE_SPAWNS
+    #[arg(long, value_name = "LIST")]
+    pub(crate) spawns: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Batch {
+    /// The file, or `-` for standard input
+    pub(crate) file: PathBuf,
+    /// How many tasks are queued or running at a time. The default is max_active
+    #[arg(short, long, value_name = "N")]
+    pub(crate) jobs: Option<std::num::NonZeroUsize>,
+    /// Print the batch's id and return. `status`, `wait`, `result` and `cancel` take it
+    #[arg(long)]
+    pub(crate) detach: bool,
+    #[command(flatten)]
+    pub(crate) caller: CallerFlags,
+    /// Check every task and show what would run, and start nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct One {
+    /// A run's id, a unique prefix of it, or `last`
+    pub(crate) id: String,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Wait {
+    /// The runs or batches to wait for
+    #[arg(required = true, value_name = "ID")]
+    pub(crate) ids: Vec<String>,
+    /// Return when the first one ends, and print that one
+    #[arg(long)]
+    pub(crate) any: bool,
+    /// Give up after this long and exit 75. The runs go on
+    #[arg(long, value_name = "SPAN", value_parser = span::parse)]
+    pub(crate) timeout: Option<Duration>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Logs {
+    /// A run's id, a unique prefix of it, or `last`
+    pub(crate) id: String,
+    /// Keep printing until the run ends
+    #[arg(short, long)]
+    pub(crate) follow: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Runs {
+    /// Only these states: queued, running, completed, failed, timed_out, cancelled
+    #[arg(long, value_delimiter = ',', value_parser = state)]
+    pub(crate) state: Vec<State>,
+    /// Only this agent's runs
+    #[arg(long)]
+    pub(crate) agent: Option<String>,
+    /// Only the runs of the project that holds DIR, or the working directory
+    #[arg(long, value_name = "DIR", num_args = 0..=1)]
+    pub(crate) project: Option<Option<PathBuf>>,
+    /// Only runs that began within this span, such as 2h or 7d
+    #[arg(long, value_name = "SPAN", value_parser = span::parse)]
+    pub(crate) since: Option<Duration>,
+    /// How many to list
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 20)]
+    pub(crate) limit: usize,
+    /// List every one
+    #[arg(long, conflicts_with = "limit")]
+    pub(crate) all: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Events {
+    /// Keep printing events as they come. With --json, one object a line
+    #[arg(short, long)]
+    pub(crate) follow: bool,
+    #[command(subcommand)]
+    pub(crate) action: Option<EventsAction>,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum EventsAction {
+    /// Acknowledge events, so that they are not listed again
+    Ack {
+        /// The events
+        #[arg(value_name = "EVENT_ID", required_unless_present = "all")]
+        ids: Vec<String>,
+        /// Every event of this project
+        #[arg(long, conflicts_with = "ids")]
+        all: bool,
+    },
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Agents {
+    /// List the agents that can be run here
+    List,
+    /// Show where an agent comes from, what it shadows and what it would get on each target
+    Show {
+        /// The agent
+        name: String,
+    },
+    /// Report each problem of agent files. Exits 4 if a file can't be loaded
+    Check {
+        /// Files or folders. The default is every file that discovery meets
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// Exit 4 on warnings too
+        #[arg(long)]
+        strict: bool,
+    },
+    /// Write a starting file for a new agent. Never overwrites
+    New {
+        /// Its name
+        name: String,
+        /// Start from a copy of this agent
+        #[arg(long, value_name = "AGENT")]
+        from: Option<String>,
+        /// Put it among your own agents instead of the project's
+        #[arg(long)]
+        user: bool,
+    },
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Workflows {
+    /// List the workflow commands that can be used here
+    List,
+    /// Show a workflow command's template
+    Show {
+        /// The command
+        name: String,
+    },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Gc {
+    /// Remove runs that ended longer ago than this. The default is 14d
+    #[arg(long, value_name = "SPAN", value_parser = span::parse)]
+    pub(crate) older_than: Option<Duration>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Completions {
+    /// The shell
+    pub(crate) shell: clap_complete::Shell,
+}
+
+fn state(text: &str) -> Result<State, String> {
+    let found = State::ALL.into_iter().find(|state| state.name() == text.replace('-', "_"));
+    found.ok_or_else(|| format!("the states are {}", State::ALL.map(State::name).join(", ")))
+}
+
+/// Bad usage is returned only when `--json` was given. Otherwise clap prints it and exits.
+pub(crate) fn parse() -> Result<Cli> {
+    Cli::try_parse().map_err(|error| {
+        if !error.use_stderr() || !std::env::args_os().any(|argument| argument == "--json") {
+            error.exit();
+        }
+        Problem::new(Kind::Usage, error.to_string().trim_start_matches("error: ").trim_end())
+    })
+}

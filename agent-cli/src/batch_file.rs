@@ -1,0 +1,142 @@
+//! Jobs written as data: a batch file, or the arguments of an MCP call.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use agent_policy::{Request, UnknownWord};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::order::{Attachment, Order, tool_list};
+use crate::problem::{Problem, Result};
+use crate::{findings, span};
+
+const MOST_TASKS: usize = 10_000;
+
+/// Finds what a task names by path. A front end may refuse some places.
+pub(crate) trait Locator {
+    /// The directory to work in, with its links resolved.
+    fn directory(&self, written: Option<&Path>) -> Result<PathBuf>;
+    fn attachment(&self, written: &Path) -> Result<Attachment>;
+    fn schema(&self, written: &Path) -> Result<Value>;
+}
+
+/// One task, after it has inherited the shared fields.
+struct Fields(Map<String, Value>);
+
+const KEYS: [&str; 20] = [
+    "id", "agent", "prompt", "context", "command", "target", "role", "access", "model", "thinking",
+    "tools", "timeout", "plan", "schema", "web", "isolate", "diff", "attach", "cwd", "fail_on",
+];
+
+/// The orders of `tasks`, each of which takes the other top-level fields as its defaults.
+pub(crate) fn orders(batch: Value, locator: &dyn Locator) -> Result<Vec<(String, Order)>> {
+    let shape = "A batch is a mapping with a list of `tasks`, each with a `prompt`.";
+    let Value::Object(mut shared) = batch else { return Err(Problem::input(shape)) };
+    let tasks = match shared.shift_remove("tasks") {
+        Some(Value::Array(tasks)) if !tasks.is_empty() => tasks,
+        _ => return Err(Problem::input(shape)),
+    };
+    if tasks.len() > MOST_TASKS {
+        return Err(Problem::input(format!("A batch holds at most {MOST_TASKS} tasks.")));
+    }
+    let mut ids = HashSet::new();
+    let each = |(number, task): (usize, Value)| {
+        let mut fields = shared.clone();
+        match task {
+            Value::Object(own) => fields.extend(own.into_iter().filter(|(_, v)| !v.is_null())),
+            Value::String(_) => drop(fields.insert("prompt".into(), task)),
+            _ => return Err(Problem::input(shape).within(format!("task {number}"))),
+        }
+        let id = Fields(fields.clone()).text("id")?.unwrap_or_else(|| number.to_string());
+        if !ids.insert(id.clone()) {
+            return Err(Problem::input(format!("Two tasks have the id \"{id}\".")));
+        }
+        let order =
+            order(fields, locator).map_err(|problem| problem.within(format!("task {id}")))?;
+        Ok((id, order))
+    };
+    (1..).zip(tasks).map(each).collect()
+}
+
+pub(crate) fn order(fields: Map<String, Value>, locator: &dyn Locator) -> Result<Order> {
+    if let Some(unknown) = fields.keys().find(|key| !KEYS.contains(&key.as_str())) {
+        let known = format!("The keys are {}.", KEYS.join(", "));
+        return Err(Problem::input(format!("Unknown key `{unknown}`.")).hint(known));
+    }
+    let mut fields = Fields(fields);
+    let mut prompt = fields.text("prompt")?.unwrap_or_default();
+    // After the prompt, so that each run has a title of its own.
+    if let Some(context) = fields.text("context")?.filter(|_| !prompt.trim().is_empty()) {
+        prompt = format!("{prompt}\n\n## Context\n\n{context}");
+    }
+    let request = Request {
+        prompt,
+        cwd: locator.directory(fields.take::<PathBuf>("cwd")?.as_deref())?,
+        target: fields.text("target")?,
+        role: fields.word("role")?,
+        access: fields.word("access")?,
+        model: fields.text("model")?,
+        thinking: fields.word("thinking")?,
+        tools: fields.list("tools", tool_list)?,
+        timeout: fields.parsed("timeout", span::parse)?,
+        plan: fields.take("plan")?.unwrap_or_default(),
+        schema: match fields.take("schema")? {
+            Some(Value::String(path)) => Some(locator.schema(path.as_ref())?),
+            inline => inline,
+        },
+        web: fields.take("web")?.unwrap_or_default(),
+        isolate: fields.take("isolate")?.unwrap_or_default(),
+    };
+    let paths = fields.list("attach", |path| vec![path.to_owned()])?.unwrap_or_default();
+    Ok(Order {
+        agent: fields.text("agent")?,
+        request,
+        command: fields.text("command")?,
+        diff: match fields.0.get("diff") {
+            Some(&Value::Bool(wanted)) => wanted.then(String::new),
+            _ => fields.text("diff")?,
+        },
+        attachments: paths.iter().map(|p| locator.attachment(p.as_ref())).collect::<Result<_>>()?,
+        fail_on: fields.parsed("fail_on", findings::parse_priority)?,
+        ..Order::default()
+    })
+}
+
+impl Fields {
+    fn take<T: for<'de> Deserialize<'de>>(&mut self, key: &str) -> Result<Option<T>> {
+        let value = self.0.shift_remove(key).unwrap_or_default();
+        serde_json::from_value(value).map_err(|error| wrong(key, error))
+    }
+
+    /// YAML reads `id: 7` as a number, which its author didn't mean.
+    fn text(&mut self, key: &str) -> Result<Option<String>> {
+        match self.0.get(key) {
+            Some(Value::Number(number)) if key != "prompt" => Ok(Some(number.to_string())),
+            _ => self.take(key),
+        }
+    }
+
+    fn parsed<T, E: ToString>(
+        &mut self,
+        key: &str,
+        parse: impl Fn(&str) -> Result<T, E>,
+    ) -> Result<Option<T>> {
+        self.text(key)?.map(|text| parse(&text).map_err(|error| wrong(key, error))).transpose()
+    }
+
+    fn word<T: std::str::FromStr<Err = UnknownWord>>(&mut self, key: &str) -> Result<Option<T>> {
+        self.parsed(key, str::parse)
+    }
+
+    fn list(&mut self, key: &str, split: fn(&str) -> Vec<String>) -> Result<Option<Vec<String>>> {
+        match self.0.get(key) {
+            Some(Value::String(text)) => Ok(Some(split(text))),
+            _ => self.take(key),
+        }
+    }
+}
+
+fn wrong(key: &str, why: impl ToString) -> Problem {
+    Problem::input(format!("`{key}` is wrong: {}.", why.to_string()))
+}

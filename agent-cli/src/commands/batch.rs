@@ -1,0 +1,96 @@
+//! `batch`, and one job on several targets.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use agent_exec::{Detach, Mode, Signals};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::Value;
+
+use super::{Globals, dry_run, results, run};
+use crate::app::{self, App};
+use crate::batch_file::{self, Locator};
+use crate::intake::{Intake, Tasks};
+use crate::order::{Attachment, read_data};
+use crate::problem::{Exit, Result};
+use crate::{args, show};
+
+/// Paths in a batch file start at the working directory.
+struct From(PathBuf);
+
+impl Locator for From {
+    fn directory(&self, written: Option<&Path>) -> Result<PathBuf> {
+        written.map_or(Ok(self.0.clone()), |dir| app::working_directory(Some(&self.0.join(dir))))
+    }
+
+    fn attachment(&self, written: &Path) -> Result<Attachment> {
+        let name = written.display().to_string();
+        Ok(Attachment { name, ..Attachment::read(&self.0.join(written))? })
+    }
+
+    fn schema(&self, written: &Path) -> Result<Value> {
+        read_data(&self.0.join(written))
+    }
+}
+
+pub(super) fn file(args: args::Batch, globals: &Globals) -> Result<Exit> {
+    let app = App::load(Detach::Exec)?;
+    let parent = app::caller(args.caller.spawns.as_deref());
+    let mut intake = Intake::new(&app, &parent, None)?;
+    let orders = batch_file::orders(read_data(&args.file)?, &From(globals.cwd()?))?;
+    let tasks = intake.prepare_all(orders)?;
+    start(&app, tasks, args.jobs, super::mode(args.detach), args.dry_run, globals)
+}
+
+pub(super) fn start(
+    app: &App,
+    tasks: Tasks,
+    jobs: Option<NonZeroUsize>,
+    mode: Mode,
+    dry: bool,
+    globals: &Globals,
+) -> Result<Exit> {
+    if let ([], [(_, why), ..]) = (&tasks.ready[..], &tasks.skipped[..]) {
+        return Ok(run::nothing_started(why, globals));
+    }
+    tasks.skipped.iter().for_each(|(id, why)| show::remark(format!("task {id}: {why}")));
+    if dry {
+        let reports = tasks.ready.iter().map(|(id, grant, job)| {
+            let mut report = dry_run::report(grant, job)?;
+            report.as_object_mut().map(|all| all.shift_insert(0, "id".into(), id.clone().into()));
+            Ok(report)
+        });
+        let reports = reports.collect::<Result<Vec<_>>>()?;
+        let readable = || reports.iter().map(dry_run::readable).collect::<Vec<_>>().join("\n");
+        return Ok(globals.print(&reports, readable));
+    }
+
+    let mut seen = std::collections::HashSet::new();
+    let notes = tasks.ready.iter().flat_map(|(_, _, job)| &job.record().notes);
+    let notes: Vec<_> = notes.filter(|note| seen.insert(*note)).cloned().collect();
+    let count = tasks.ready.len();
+    let at_once = jobs.map_or(app.runner.limits.max_active, NonZeroUsize::get);
+    let interrupts = (mode == Mode::Attended).then(Signals::interrupts).transpose()?;
+    let started = app.runner.start_batch(tasks.into_jobs(), at_once, mode)?;
+    let (store, subject) = (app.store(), started.subject.clone());
+    if !globals.json {
+        show::remark(format!(
+            "batch {}: {count} tasks, {} at a time",
+            subject.id(),
+            at_once.min(count)
+        ));
+        show::run::notes(&notes);
+    }
+
+    let Some(interrupts) = interrupts else {
+        let batch = show::batch::to_json(&store.batch(subject.id())?, |run| store.summary(run));
+        return Ok(globals.print(&batch, || subject.id().to_string()));
+    };
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} ended");
+    let bar =
+        ProgressBar::new(count as u64).with_style(style.unwrap_or(ProgressStyle::default_bar()));
+    bar.tick();
+    run::attend(store, started, &interrupts, |ids| bar.inc(ids.matches('\n').count() as u64))?;
+    bar.finish_and_clear();
+    results::print(store, &subject, globals)
+}

@@ -1,0 +1,19 @@
+//! `gc`.
+
+use agent_exec::RETENTION;
+
+use super::Globals;
+use crate::app;
+use crate::args::Gc;
+use crate::problem::{Exit, Result};
+
+pub(super) fn sweep(args: &Gc, globals: &Globals) -> Result<Exit> {
+    let swept = app::store()?.sweep(args.older_than.unwrap_or(RETENTION))?;
+    globals.print(&swept, || {
+        let kept = swept.kept_for_changes.iter();
+        let kept = kept.map(|id| format!("Kept {id}: apply or discard its changes first."));
+        let lines = [format!("Runs removed: {}", swept.removed)].into_iter().chain(kept);
+        lines.chain(swept.problems.iter().cloned()).collect::<Vec<_>>().join("\n")
+    });
+    Ok(if swept.problems.is_empty() { Exit::Done } else { Exit::Failed })
+}

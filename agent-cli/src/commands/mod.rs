@@ -1,0 +1,89 @@
+//! The front end for a shell.
+
+mod agents;
+mod batch;
+mod changes;
+mod dry_run;
+mod events;
+mod gc;
+mod logs;
+mod new_agent;
+mod results;
+mod run;
+mod runs;
+mod workflows;
+
+use std::path::PathBuf;
+
+use agent_exec::{Mode, Record, Store, Subject};
+use clap::CommandFactory;
+
+use crate::args::{Cli, Command};
+use crate::problem::{Exit, Problem, Result};
+use crate::{app, show};
+
+/// The flags that every command takes.
+pub(crate) struct Globals {
+    dir: Option<PathBuf>,
+    json: bool,
+}
+
+impl Globals {
+    fn cwd(&self) -> Result<PathBuf> {
+        app::working_directory(self.dir.as_deref())
+    }
+
+    /// Prints `value` with `--json`, and otherwise the lines for a person.
+    fn print(&self, value: &impl serde::Serialize, for_people: impl FnOnce() -> String) -> Exit {
+        if self.json {
+            show::json(value);
+        } else {
+            show::line(for_people());
+        }
+        Exit::Done
+    }
+}
+
+pub(crate) fn dispatch(command: Command, dir: Option<PathBuf>, json: bool) -> Result<Exit> {
+    let globals = &Globals { dir, json };
+    match command {
+        Command::Run(args) => run::new(args, Mode::Attended, globals),
+        Command::Start(args) => run::new(args, Mode::Background, globals),
+        Command::Resume(args) => run::resume(args, globals),
+        Command::Batch(args) => batch::file(args, globals),
+        Command::Status(args) => results::status(&args.id, globals),
+        Command::Result(args) => results::result(&args.id, globals),
+        Command::Wait(args) => results::wait(&args, globals),
+        Command::Cancel(args) => results::cancel(&args.id, globals),
+        Command::Logs(args) => logs::print(&args, globals),
+        Command::Runs(args) => runs::list(&args, globals),
+        Command::Diff(args) => changes::diff(&args.id, globals),
+        Command::Apply(args) => changes::apply(&args.id, globals),
+        Command::Discard(args) => changes::discard(&args.id, globals),
+        Command::Events(args) => events::dispatch(args, globals),
+        Command::Agents(command) => agents::dispatch(command, globals),
+        Command::Commands(command) => workflows::dispatch(command, globals),
+        Command::Gc(args) => gc::sweep(&args, globals),
+        Command::Completions(args) => {
+            let mut script = Vec::new();
+            clap_complete::generate(args.shell, &mut Cli::command(), "depute", &mut script);
+            let script = String::from_utf8_lossy(&script);
+            Ok(globals.print(&serde_json::json!({ "script": script }), || script.to_string()))
+        }
+    }
+}
+
+fn mode(detach: bool) -> Mode {
+    if detach { Mode::Background } else { Mode::Attended }
+}
+
+/// The run that `id` stands for, where a batch won't do.
+pub(crate) fn one_run(store: &Store, id: &str) -> Result<Record> {
+    match store.resolve(id)? {
+        Subject::Run(id) => Ok(store.record(&id)?),
+        Subject::Batch(id) => {
+            Err(Problem::input(format!("{id} is a batch, and this takes one run."))
+                .hint("Its status gives the id of each task's run."))
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! `agents new`.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use agent_def::{Definition, Family, Source};
+use agent_discovery::find_agent;
+use agent_exec::git;
+use serde_json::json;
+
+use super::Globals;
+use crate::app::App;
+use crate::problem::{Exit, Kind, Problem, Result};
+use crate::show;
+
+const LONGEST_NAME: usize = 100;
+
+fn starter() -> Definition {
+    Definition {
+        description: "Say in a sentence what this agent does and when to use it.".into(),
+        tools: Some(["Read", "Grep", "Glob"].map(String::from).to_vec()),
+        system_prompt: "Say what the agent is for, how it should work and when it should stop.\n\n\
+            It starts cold and can't ask questions, so say what its answer must hold."
+            .into(),
+        ..Definition::default()
+    }
+}
+
+pub(super) fn write(
+    app: &App,
+    cwd: &Path,
+    name: &str,
+    from: Option<String>,
+    user: bool,
+    globals: &Globals,
+) -> Result<Exit> {
+    // A name may hold anything, so the file is named after its harmless characters only.
+    let words =
+        name.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    let stem = words.collect::<Vec<_>>().join("-");
+    if stem.is_empty() || name.len() > LONGEST_NAME || name.contains(char::is_control) {
+        return Err(Problem::input(
+            "A name needs a letter or a digit, on one line of at most 100 bytes.",
+        ));
+    }
+    let (roots, no_overrides) = (app.roots(cwd), Default::default());
+    let mut definition = match from {
+        None => starter(),
+        Some(from) => find_agent(&roots, &no_overrides, &from)
+            .map(|found| found.entry.definition)
+            .map_err(|miss| Problem::new(Kind::UnknownAgent, miss))?,
+    };
+    definition.name = name.trim().to_owned();
+
+    let (source, dir) = if user {
+        (Source::User, roots.user_folder(Family::Claude).join("agents"))
+    } else {
+        // Only the nearest folder is read, so a new one must not hide one that is there.
+        let project = git::project_root(cwd);
+        let nearby = cwd.ancestors().take_while(|dir| dir.starts_with(&project));
+        let nearest = nearby.map(|dir| dir.join(".claude/agents")).find(|dir| dir.is_dir());
+        (Source::Project, nearest.unwrap_or_else(|| project.join(".claude/agents")))
+    };
+    let path = dir.join(format!("{stem}.md"));
+    let exists = |path: &Path| {
+        Problem::input(format!("{} already exists.", path.display()))
+            .hint("Edit it, or choose another name.")
+    };
+    if let Ok(found) =
+        find_agent(&roots, &no_overrides, &format!("{}:{}", source.name(), definition.name))
+    {
+        return Err(exists(found.entry.path.as_deref().unwrap_or(&path)));
+    }
+    let file = fs::create_dir_all(&dir).and_then(|()| File::create_new(&path));
+    file.and_then(|mut file| file.write_all(definition.to_markdown().as_bytes())).map_err(
+        |error| match error.kind() {
+            ErrorKind::AlreadyExists => exists(&path),
+            _ => Problem::new(Kind::System, format!("Cannot write {}: {error}.", path.display())),
+        },
+    )?;
+    let path = path.to_string_lossy();
+    if !globals.json {
+        show::remark("Edit this file, then try it with `depute run`.");
+    }
+    Ok(globals.print(&json!({ "name": definition.name, "file_path": path }), || path.to_string()))
+}

@@ -1,0 +1,45 @@
+//! A reviewer's findings, and the gate that `--fail-on` makes of them.
+
+use agent_exec::{Record, State};
+use agent_policy::Grant;
+use serde_json::Value;
+
+use crate::problem::{Exit, Problem, Result};
+
+/// `0` to `3`, with or without a `P`.
+pub(crate) fn parse_priority(text: &str) -> Result<u8, String> {
+    let priority = text.trim_start_matches(['P', 'p']).parse().ok().filter(|&number| number <= 3);
+    priority.ok_or_else(|| "a priority is 0 (the worst), 1, 2 or 3".to_owned())
+}
+
+pub(crate) fn priority(finding: &Value) -> Option<f64> {
+    let written = &finding["priority"];
+    written.as_f64().or_else(|| parse_priority(written.as_str()?).ok().map(f64::from))
+}
+
+/// A gate must be able to see the whole change, and to say what it found.
+pub(crate) fn check_gate(grant: &Grant, diff_is_cut: bool) -> Result<()> {
+    let declares = |schema: &Value| {
+        ["properties", "optionalProperties"].iter().any(|key| schema[key].get("findings").is_some())
+    };
+    if !grant.schema().is_some_and(declares) {
+        let name = &grant.agent().called;
+        let message = format!("--fail-on needs `findings`, and the answer of \"{name}\" has none.");
+        return Err(Problem::input(message).hint("Use the agent bundled:reviewer."));
+    }
+    if diff_is_cut {
+        let message = "The diff is too long to send whole, so --fail-on can't vouch for it.";
+        return Err(Problem::input(message).hint("Review it in parts, with --diff=A...B."));
+    }
+    Ok(())
+}
+
+/// The exit code for a run. A finding without a readable priority stops any gate.
+pub(crate) fn verdict(record: &Record, output: Option<&Value>) -> Exit {
+    let findings = output.and_then(|output| output["findings"].as_array()).into_iter().flatten();
+    let stops = |limit: u8| findings.clone().any(|f| priority(f).is_none_or(|p| p <= limit.into()));
+    match record.state() {
+        State::Completed if record.fail_on.is_some_and(stops) => Exit::Finding,
+        state => state.into(),
+    }
+}

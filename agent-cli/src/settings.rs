@@ -1,0 +1,99 @@
+//! Where depute's own files are, and what `config.toml` says.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::{Path, PathBuf};
+
+use agent_discovery::Override;
+use agent_exec::{Limits, TargetSettings};
+use agent_policy::Thinking;
+use etcetera::BaseStrategy;
+use serde::Deserialize;
+
+use crate::problem::{Kind, Problem, Result};
+
+/// A path in the environment, unless it is unset or empty.
+pub(crate) fn path_variable(name: &str) -> Option<PathBuf> {
+    std::path::absolute(std::env::var_os(name)?).ok()
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Places {
+    pub(crate) config: PathBuf,
+    pub(crate) state: PathBuf,
+}
+
+impl Places {
+    pub(crate) fn find() -> Result<Self> {
+        if let Some(home) = path_variable("DEPUTE_HOME") {
+            return Ok(Self { config: home.join("config.toml"), state: home.join("state") });
+        }
+        let base = etcetera::choose_base_strategy().map_err(|error| {
+            Problem::new(Kind::InvalidConfig, error).hint("Set HOME, or DEPUTE_HOME.")
+        })?;
+        let state = base.state_dir().unwrap_or_else(|| base.data_dir());
+        Ok(Self {
+            config: base.config_dir().join("depute/config.toml"),
+            state: state.join("depute"),
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    pub(crate) default_target: Option<String>,
+    limits: LimitSettings,
+    pub(crate) targets: BTreeMap<String, TargetSettings>,
+    pub(crate) agents: BTreeMap<String, Override>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct LimitSettings {
+    max_active: Option<NonZeroUsize>,
+    max_starts: Option<NonZeroUsize>,
+    max_queued: Option<usize>,
+    max_depth: Option<NonZeroU32>,
+}
+
+impl Settings {
+    pub(crate) fn load(path: &Path) -> Result<Self> {
+        let broken = |place: String, cause: &dyn std::fmt::Display| {
+            let message = format!("{}{place}: {cause}", path.display());
+            Problem::new(Kind::InvalidConfig, message).hint("Correct or remove that setting.")
+        };
+        let text = match std::fs::File::open(path).and_then(agent_exec::read_text) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                return Ok(Self::default());
+            }
+            read => {
+                read.map_err(|error| broken(String::new(), &error).hint("Fix or remove the file."))?
+            }
+        };
+        let settings: Self = toml::from_str(&text).map_err(|error| {
+            let start = error.span().map_or(0, |span| span.start);
+            let line = text.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
+            broken(format!(":{line}"), &error.message().trim_end())
+        })?;
+        for (name, agent) in &settings.agents {
+            let level = agent.thinking.as_deref().map(str::parse::<Thinking>).transpose();
+            level.map_err(|error| broken(format!(": agents.{name}.thinking"), &error))?;
+        }
+        Ok(settings)
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        let default = Limits::default();
+        Limits {
+            max_active: self.limits.max_active.map_or(default.max_active, NonZeroUsize::get),
+            max_starts: self.limits.max_starts.map_or(default.max_starts, NonZeroUsize::get),
+            max_queued: self.limits.max_queued.unwrap_or(default.max_queued),
+            ..default
+        }
+    }
+
+    pub(crate) fn max_depth(&self) -> u32 {
+        self.limits.max_depth.map_or(1, NonZeroU32::get)
+    }
+}

@@ -1,0 +1,139 @@
+//! Writing for people and for programs. Nothing else in the binary prints.
+
+pub(crate) mod batch;
+pub(crate) mod review;
+pub(crate) mod run;
+pub(crate) mod table;
+
+use std::borrow::Cow;
+use std::io::{self, IsTerminal, Write};
+use std::sync::OnceLock;
+
+use serde::Serialize;
+
+use crate::problem::{Exit, Kind, Problem, Result};
+
+static WRITE_ERROR: OnceLock<io::Error> = OnceLock::new();
+
+/// Without anything that a terminal would obey. Line breaks and tabs stay.
+pub(crate) fn harmless(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_dangerous) {
+        return text.into();
+    }
+    let shown = |c| if is_dangerous(c) { char::REPLACEMENT_CHARACTER } else { c };
+    without_colours(&text.replace("\r\n", "\n")).chars().map(shown).collect()
+}
+
+/// Control characters, and those that reorder what follows.
+fn is_dangerous(c: char) -> bool {
+    (c.is_control() && c != '\n' && c != '\t')
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Colours and cursor moves are common and mean nothing, so they go without leaving a mark.
+fn without_colours(text: &str) -> String {
+    let mut pieces = text.split("\x1b[");
+    let first = pieces.next().unwrap_or_default();
+    let rest = pieces.map(|piece| {
+        let piece = piece.trim_start_matches(|c| matches!(c, '0'..='?'));
+        piece.strip_prefix(|c: char| c.is_ascii_alphabetic()).unwrap_or(piece)
+    });
+    std::iter::once(first).chain(rest).collect()
+}
+
+fn write(bytes: &[u8]) {
+    let mut stdout = io::stdout().lock();
+    if WRITE_ERROR.get().is_none()
+        && let Err(error) = stdout.write_all(bytes).and_then(|()| stdout.flush())
+    {
+        let _ = WRITE_ERROR.set(error);
+    }
+}
+
+/// Whether anybody still reads standard output.
+pub(crate) fn is_read() -> bool {
+    WRITE_ERROR.get().is_none()
+}
+
+/// A reader that left early is no failure. An answer that didn't fit on the disk is one.
+pub(crate) fn finish(exit: Exit) -> Result<Exit> {
+    match WRITE_ERROR.get().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        Some(error) => {
+            Err(Problem::new(Kind::System, format!("Cannot write the output: {error}.")))
+        }
+        None => Ok(exit),
+    }
+}
+
+/// Text for a person, as it comes.
+pub(crate) fn text(text: &str) {
+    write(harmless(text).as_bytes());
+}
+
+/// Whole lines for a person.
+pub(crate) fn line(line: impl AsRef<str>) {
+    text(&format!("{}\n", line.as_ref().trim_end_matches('\n')));
+}
+
+/// An answer or a patch: byte for byte, unless it goes to a terminal.
+pub(crate) fn data(bytes: &[u8]) {
+    if io::stdout().is_terminal() { line(String::from_utf8_lossy(bytes)) } else { write(bytes) }
+}
+
+pub(crate) fn json(value: &impl Serialize) {
+    json_text(serde_json::to_string_pretty(value).unwrap_or_default());
+}
+
+/// One of a stream of values.
+pub(crate) fn json_line(value: &impl Serialize) {
+    json_text(serde_json::to_string(value).unwrap_or_default());
+}
+
+fn json_text(mut json: String) {
+    if io::stdout().is_terminal() && json.contains(is_dangerous) {
+        let escaped = |c| if is_dangerous(c) { format!("\\u{:04x}", c as u32) } else { c.into() };
+        json = json.chars().map(escaped).collect();
+    }
+    json.push('\n');
+    write(json.as_bytes());
+}
+
+/// Progress and remarks, which go to standard error as they come.
+pub(crate) fn aside(text: &str) {
+    styled("2", text);
+}
+
+pub(crate) fn remark(line: impl AsRef<str>) {
+    aside(&format!("{}\n", line.as_ref()));
+}
+
+pub(crate) fn error(message: &str, hint: Option<&str>) {
+    styled("1;31", "error: ");
+    styled("", &format!("{message}\n"));
+    if let Some(hint) = hint {
+        styled("1;36", "hint: ");
+        styled("", &format!("{hint}\n"));
+    }
+}
+
+pub(crate) fn problem(problem: &Problem, as_json: bool) {
+    if as_json {
+        json(&problem.to_json());
+    }
+    if !as_json || !is_read() {
+        error(&problem.message, problem.hint.as_deref());
+    }
+}
+
+pub(crate) fn colours_are_wanted() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
+}
+
+fn styled(style: &str, text: &str) {
+    let mut text = harmless(text);
+    if !style.is_empty() && colours_are_wanted() && io::stderr().is_terminal() {
+        text = format!("\x1b[{style}m{text}\x1b[0m").into();
+    }
+    let _ = io::stderr().write_all(text.as_bytes());
+}

@@ -1,0 +1,140 @@
+//! One run, for a person.
+
+use agent_exec::{Changes, FailureKind, Record, RunView, State, Store, Usage};
+use serde_json::Value;
+
+use super::table::fields;
+use super::{remark, review};
+use crate::problem::{Exit, Result};
+use crate::{findings, span};
+
+const MOST_FILES_NAMED: usize = 20;
+
+/// Who runs where, and by whose definition.
+pub(crate) fn headline(record: &Record) -> String {
+    let Record { agent, source, target, access, .. } = record;
+    let model = record.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
+    format!("{agent} ({}) on {target}{model}, {access}", source.name())
+}
+
+pub(crate) fn notes(notes: &[String]) {
+    if !notes.is_empty() {
+        super::aside(&notes.iter().map(|note| format!("note: {note}\n")).collect::<String>());
+    }
+}
+
+pub(crate) fn usage(usage: Usage) -> String {
+    let tokens = [(usage.input_tokens, "in"), (usage.output_tokens, "out")];
+    let tokens =
+        tokens.into_iter().filter_map(|(count, way)| Some(format!("{} tokens {way}", count?)));
+    tokens.chain(usage.cost_usd.map(dollars)).collect::<Vec<_>>().join(", ")
+}
+
+pub(crate) fn dollars(cost: f64) -> String {
+    if cost < 0.1 { format!("${cost:.4}") } else { format!("${cost:.2}") }
+}
+
+pub(crate) fn duration(record: &Record) -> String {
+    record.duration().map(span::brief).unwrap_or_default()
+}
+
+pub(crate) fn failure_kind(kind: FailureKind) -> String {
+    serde_json::json!(kind).as_str().unwrap_or_default().to_owned()
+}
+
+fn files(paths: &[String]) -> String {
+    let named = paths[..paths.len().min(MOST_FILES_NAMED)].join(", ");
+    match paths.len().saturating_sub(MOST_FILES_NAMED) {
+        0 => named,
+        more => format!("{named} and {more} more"),
+    }
+}
+
+/// Everything but the answer.
+pub(crate) fn status(record: &Record, view: &RunView) -> String {
+    let error = view.error.as_ref().map(|e| format!("{}: {}", failure_kind(e.kind), e.message));
+    let lines: Vec<_> = view.progress.lines().collect();
+    fields([
+        ("run", view.run_id.to_string()),
+        ("state", view.state.name().to_owned()),
+        ("task", view.title.clone()),
+        ("agent", headline(record)),
+        ("directory", view.cwd.display().to_string()),
+        ("time", duration(record)),
+        ("usage", usage(view.usage)),
+        ("error", error.unwrap_or_default()),
+        ("changed", files(&view.changed_files)),
+        ("worktree", view.worktree.as_ref().map(|p| p.display().to_string()).unwrap_or_default()),
+        ("changes", view.changes.map(Changes::name).unwrap_or_default().to_owned()),
+        ("notes", view.notes.join("\n")),
+        ("progress", lines[lines.len().saturating_sub(10)..].join("\n")),
+    ])
+}
+
+/// A run's answer as it is printed, and the exit code that it earns.
+pub(crate) fn answer(store: &Store, record: &Record) -> Result<(Vec<u8>, Exit)> {
+    let bytes = store.answer(record)?.unwrap_or_default();
+    let structured = record.ending.as_ref().is_some_and(|ending| ending.structured);
+    let output: Option<Value> = structured.then(|| serde_json::from_slice(&bytes).ok()).flatten();
+    let exit = findings::verdict(record, output.as_ref());
+    Ok((output.map_or(bytes, |output| review::readable(&output, &record.cwd).into_bytes()), exit))
+}
+
+/// Why there is no answer, and what to do. `None` for a completed run.
+pub(crate) fn trouble(record: &Record) -> Option<(String, String)> {
+    let id = &record.run_id;
+    let logs = format!("`depute logs {id}` shows what it did.");
+    Some(match (record.state(), record.failure()) {
+        (State::Completed, _) => return None,
+        (_, Some(failure)) => {
+            (format!("Run {id} failed ({}): {}", failure_kind(failure.kind), failure.message), logs)
+        }
+        (State::TimedOut, _) => (
+            format!("Run {id} timed out after {}.", duration(record)),
+            format!("Raise --timeout. {logs}"),
+        ),
+        (State::Cancelled, _) => (format!("Run {id} was cancelled."), logs),
+        (state, _) => (
+            format!("Run {id} is still {}.", state.name()),
+            format!("`depute wait {id}` blocks until it ends."),
+        ),
+    })
+}
+
+/// What a writer left behind, and the next step.
+pub(crate) fn aftermath(view: &RunView) -> Vec<String> {
+    let id = &view.run_id;
+    let mut lines = Vec::new();
+    if !view.changed_files.is_empty() {
+        lines.push(format!("changed: {}", files(&view.changed_files)));
+    }
+    match (&view.worktree, view.changes) {
+        (Some(worktree), Some(Changes::Pending)) => {
+            lines.push(format!("worktree: {}", worktree.display()));
+            lines.push(format!(
+                "next: depute diff {id}, then depute apply {id} or depute discard {id}"
+            ));
+        }
+        (Some(_), None) if view.state.is_final() => lines.push("no file was changed".to_owned()),
+        _ => {}
+    }
+    lines
+}
+
+/// The answer on standard output, and all else on standard error, less the notes `already` shown.
+pub(crate) fn result(store: &Store, record: &Record, already: usize) -> Result<Exit> {
+    let view = store.summary(record);
+    notes(view.notes.get(already..).unwrap_or_default());
+    let (answer, exit) = answer(store, record)?;
+    if !answer.is_empty() {
+        super::data(&answer);
+    }
+    if let Some((message, hint)) = trouble(record) {
+        super::error(&message, Some(&hint));
+    }
+    aftermath(&view).into_iter().for_each(remark);
+    if let Some(limit) = record.fail_on.filter(|_| exit == Exit::Finding) {
+        super::error(&format!("A finding has priority {limit} or worse."), None);
+    }
+    Ok(exit)
+}
