@@ -64,5 +64,5 @@ pub use store::{
     RunView, Store, Subject, Swept, Until,
 };
 pub use supervise::{Caller, Detach, NestedCaller, relay, serve_if_asked};
-pub use target::{Server, TargetSettings, Targets};
+pub use target::{Checkup, Server, TargetSettings, Targets};
 pub use usage::Usage;

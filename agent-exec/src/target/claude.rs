@@ -127,6 +127,11 @@ impl Vendor for Claude {
         }
     }
 
+    fn is_signed_in(&self, ask: &dyn Fn(&[&str]) -> Option<String>) -> bool {
+        let status = ask(&["auth", "status"]).and_then(|json| json.parse::<Value>().ok());
+        status.is_some_and(|status| status["loggedIn"] == true)
+    }
+
     fn own_usage(&self, reported: Usage, before: Usage) -> Usage {
         Usage { cost_usd: reported.since(before).cost_usd, ..reported }
     }

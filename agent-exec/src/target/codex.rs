@@ -125,6 +125,19 @@ impl Vendor for Codex {
         activity.into_iter().collect()
     }
 
+    fn is_signed_in(&self, ask: &dyn Fn(&[&str]) -> Option<String>) -> bool {
+        let config = user_config();
+        // A provider of the user's own needs the key that it names, if any, and no login.
+        match config.get("model_provider").and_then(toml::Value::as_str) {
+            None | Some("openai") => {
+                variable("CODEX_API_KEY").is_some() || ask(&["login", "status"]).is_some()
+            }
+            Some(chosen) => (config.get("model_providers"))
+                .and_then(|all| all.get(chosen)?.get("env_key")?.as_str())
+                .is_none_or(|key| variable(key).is_some()),
+        }
+    }
+
     fn own_usage(&self, reported: Usage, before: Usage) -> Usage {
         reported.since(before)
     }
@@ -136,6 +149,10 @@ impl Vendor for Codex {
 
 fn codex_home() -> PathBuf {
     variable("CODEX_HOME").map_or_else(|| home().join(".codex"), PathBuf::from)
+}
+
+fn user_config() -> Table {
+    read_settings(&codex_home().join("config.toml")).parse().unwrap_or_default()
 }
 
 fn profile_name(plan: &Plan) -> String {
@@ -150,8 +167,7 @@ fn profile_path(plan: &Plan) -> PathBuf {
 fn signed_in() -> Invocation {
     let mut call = Invocation::default();
     call.keep(["OPENAI_*", "CODEX_*"]);
-    let config: Table =
-        read_settings(&codex_home().join("config.toml")).parse().unwrap_or_default();
+    let config = user_config();
     let chosen = config.get("model_provider").and_then(toml::Value::as_str).unwrap_or_default();
     if chosen.contains("bedrock") {
         call.keep(["AWS_*"]);

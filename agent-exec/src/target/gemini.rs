@@ -102,6 +102,12 @@ impl Vendor for Gemini {
         activity.into_iter().collect()
     }
 
+    fn is_signed_in(&self, _ask: &dyn Fn(&[&str]) -> Option<String>) -> bool {
+        let keys = ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI"];
+        keys.into_iter().any(|key| variable(key).is_some())
+            || SIGN_IN_FILES.iter().any(|name| user_dir().join(name).is_file())
+    }
+
     fn diagnostic(&self, line: &str) -> Option<Activity> {
         (line.starts_with("Attempt ") && line.contains(" failed"))
             .then(|| Activity::Retrying(line.trim().to_owned()))

@@ -3,6 +3,7 @@
 //! A vendor's CLI is one file here that implements [`Vendor`], and one entry in [`VENDORS`].
 
 mod catalog;
+mod checkup;
 mod claude;
 mod codex;
 mod custom;
@@ -16,6 +17,7 @@ use agent_policy::TargetKind;
 use serde_json::Value;
 
 pub use catalog::{TargetSettings, Targets};
+pub use checkup::Checkup;
 pub use invocation::Server;
 pub(crate) use invocation::{Invocation, Turn};
 
@@ -70,6 +72,10 @@ pub(crate) trait Vendor: Sync {
     fn own_usage(&self, reported: Usage, _before: Usage) -> Usage {
         reported
     }
+
+    /// Whether the user is signed in, without a model call. `ask` runs the CLI with some
+    /// arguments, and returns what it printed if it succeeded.
+    fn is_signed_in(&self, ask: &dyn Fn(&[&str]) -> Option<String>) -> bool;
 
     /// Files outside the run's directory that must go when the run ends.
     fn litter(&self, _plan: &Plan) -> Vec<PathBuf> {
