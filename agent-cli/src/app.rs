@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use agent_def::Spawns;
 use agent_discovery::{Entry, Roots};
-use agent_exec::{Detach, Runner, Server, Store, Targets};
+use agent_exec::{Detach, Record, Runner, Server, Store, Subject, Targets};
 use agent_policy::{Agent, Host, Parent, Preferences};
 
 use crate::problem::{Problem, Result};
@@ -21,6 +21,17 @@ pub(crate) struct App {
 /// All that looking at runs needs, so that it works while the settings are broken.
 pub(crate) fn store() -> Result<Store> {
     Ok(Store::new(Places::find()?.state))
+}
+
+/// The subject's record, where a batch won't do.
+pub(crate) fn run_of(store: &Store, subject: Subject) -> Result<Record> {
+    match subject {
+        Subject::Run(id) => Ok(store.record(&id)?),
+        Subject::Batch(id) => {
+            Err(Problem::input(format!("{id} is a batch, and this takes one run."))
+                .hint("Its status gives the id of each task's run."))
+        }
+    }
 }
 
 impl App {

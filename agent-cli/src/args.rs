@@ -68,6 +68,12 @@ pub(crate) enum Command {
     /// List and show workflow commands, for `run --command`
     #[command(subcommand)]
     Commands(Workflows),
+    /// Check each CLI, the confinement, the settings and the agent files, without a model call
+    Doctor,
+    /// Register depute as an MCP server with Claude Code, Codex or Gemini CLI
+    Setup(Setup),
+    /// Serve the MCP tools on standard input and output
+    Mcp(Mcp),
     /// Remove old runs. Changes that are not applied are always kept
     Gc(Gc),
     /// Print a completion script for a shell
@@ -292,6 +298,43 @@ pub(crate) enum Workflows {
         /// The command
         name: String,
     },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Setup {
+    /// The CLI that is to delegate
+    pub(crate) client: Client,
+    /// Take the registration out again
+    #[arg(long)]
+    pub(crate) remove: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Client {
+    Claude,
+    Codex,
+    Gemini,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Mcp {
+    #[command(flatten)]
+    pub(crate) caller: CallerFlags,
+    /// The schema for answers that have none from their agent or their call
+    #[arg(long, value_name = "FILE")]
+    pub(crate) schema: Option<PathBuf>,
+    /// The caller is in plan mode, so every run is, and none may write
+    #[arg(long)]
+    pub(crate) plan: bool,
+    /// Put this before each tool's name
+    #[arg(long, value_name = "PREFIX", default_value = "", hide_default_value = true)]
+    pub(crate) tool_prefix: String,
+    /// Relay to this supervisor's socket
+    #[arg(long, hide = true)]
+    pub(crate) via: Option<PathBuf>,
+    /// Serve this run, for its supervisor
+    #[arg(long, hide = true)]
+    pub(crate) for_run: Option<String>,
 }
 
 #[derive(Debug, Args)]

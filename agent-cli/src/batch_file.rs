@@ -17,12 +17,14 @@ const MOST_TASKS: usize = 10_000;
 pub(crate) trait Locator {
     /// The directory to work in, with its links resolved.
     fn directory(&self, written: Option<&Path>) -> Result<PathBuf>;
-    fn attachment(&self, written: &Path) -> Result<Attachment>;
-    fn schema(&self, written: &Path) -> Result<Value>;
+    /// The file to attach, with `cwd` as the start of a relative path.
+    fn attachment(&self, cwd: &Path, written: &Path) -> Result<Attachment>;
+    /// A schema that was given as a string.
+    fn schema(&self, written: &str) -> Result<Value>;
 }
 
 /// One task, after it has inherited the shared fields.
-struct Fields(Map<String, Value>);
+pub(crate) struct Fields(pub(crate) Map<String, Value>);
 
 const KEYS: [&str; 20] = [
     "id", "agent", "prompt", "context", "command", "target", "role", "access", "model", "thinking",
@@ -82,13 +84,15 @@ pub(crate) fn order(fields: Map<String, Value>, locator: &dyn Locator) -> Result
         timeout: fields.parsed("timeout", span::parse)?,
         plan: fields.take("plan")?.unwrap_or_default(),
         schema: match fields.take("schema")? {
-            Some(Value::String(path)) => Some(locator.schema(path.as_ref())?),
+            Some(Value::String(path)) => Some(locator.schema(&path)?),
             inline => inline,
         },
         web: fields.take("web")?.unwrap_or_default(),
         isolate: fields.take("isolate")?.unwrap_or_default(),
     };
     let paths = fields.list("attach", |path| vec![path.to_owned()])?.unwrap_or_default();
+    let attachments = paths.iter().map(|path| locator.attachment(&request.cwd, path.as_ref()));
+    let attachments = attachments.collect::<Result<_>>()?;
     Ok(Order {
         agent: fields.text("agent")?,
         request,
@@ -97,27 +101,27 @@ pub(crate) fn order(fields: Map<String, Value>, locator: &dyn Locator) -> Result
             Some(&Value::Bool(wanted)) => wanted.then(String::new),
             _ => fields.text("diff")?,
         },
-        attachments: paths.iter().map(|p| locator.attachment(p.as_ref())).collect::<Result<_>>()?,
+        attachments,
         fail_on: fields.parsed("fail_on", findings::parse_priority)?,
         ..Order::default()
     })
 }
 
 impl Fields {
-    fn take<T: for<'de> Deserialize<'de>>(&mut self, key: &str) -> Result<Option<T>> {
+    pub(crate) fn take<T: for<'de> Deserialize<'de>>(&mut self, key: &str) -> Result<Option<T>> {
         let value = self.0.shift_remove(key).unwrap_or_default();
         serde_json::from_value(value).map_err(|error| wrong(key, error))
     }
 
     /// YAML reads `id: 7` as a number, which its author didn't mean.
-    fn text(&mut self, key: &str) -> Result<Option<String>> {
+    pub(crate) fn text(&mut self, key: &str) -> Result<Option<String>> {
         match self.0.get(key) {
             Some(Value::Number(number)) if key != "prompt" => Ok(Some(number.to_string())),
             _ => self.take(key),
         }
     }
 
-    fn parsed<T, E: ToString>(
+    pub(crate) fn parsed<T, E: ToString>(
         &mut self,
         key: &str,
         parse: impl Fn(&str) -> Result<T, E>,
@@ -129,7 +133,11 @@ impl Fields {
         self.parsed(key, str::parse)
     }
 
-    fn list(&mut self, key: &str, split: fn(&str) -> Vec<String>) -> Result<Option<Vec<String>>> {
+    pub(crate) fn list(
+        &mut self,
+        key: &str,
+        split: fn(&str) -> Vec<String>,
+    ) -> Result<Option<Vec<String>>> {
         match self.0.get(key) {
             Some(Value::String(text)) => Ok(Some(split(text))),
             _ => self.take(key),

@@ -137,9 +137,19 @@ pub(crate) struct Tasks {
 }
 
 impl Tasks {
+    /// Why no task starts, if none does.
+    pub(crate) fn nothing_to_do(&self) -> Option<&str> {
+        self.skipped.first().filter(|_| self.ready.is_empty()).map(|(_, why)| why.as_str())
+    }
+
     pub(crate) fn into_jobs(self) -> Vec<(String, Job)> {
         self.ready.into_iter().map(|(id, _, job)| (id, job)).collect()
     }
+}
+
+/// What stands in for a run's object when nothing was started.
+pub(crate) fn skipped(why: &str) -> serde_json::Value {
+    serde_json::json!({ "run_id": null, "state": "skipped", "notes": [why] })
 }
 
 fn nothing_to_review(diff: &ReviewDiff) -> String {

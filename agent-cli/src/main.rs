@@ -9,6 +9,7 @@ mod batch_file;
 mod commands;
 mod findings;
 mod intake;
+mod mcp;
 mod order;
 mod problem;
 mod settings;

@@ -24,6 +24,17 @@ pub(crate) struct Places {
 }
 
 impl Places {
+    /// The variables under which any process finds these same places.
+    pub(crate) fn as_variables(&self) -> Vec<(&'static str, String)> {
+        let above = |path: &Path, levels| {
+            path.ancestors().nth(levels).unwrap_or(path).to_string_lossy().into_owned()
+        };
+        if path_variable("DEPUTE_HOME").is_some() {
+            return vec![("DEPUTE_HOME", above(&self.state, 1))];
+        }
+        vec![("XDG_CONFIG_HOME", above(&self.config, 2)), ("XDG_STATE_HOME", above(&self.state, 1))]
+    }
+
     pub(crate) fn find() -> Result<Self> {
         if let Some(home) = path_variable("DEPUTE_HOME") {
             return Ok(Self { config: home.join("config.toml"), state: home.join("state") });

@@ -23,12 +23,12 @@ impl Locator for From {
         written.map_or(Ok(self.0.clone()), |dir| app::working_directory(Some(&self.0.join(dir))))
     }
 
-    fn attachment(&self, written: &Path) -> Result<Attachment> {
+    fn attachment(&self, cwd: &Path, written: &Path) -> Result<Attachment> {
         let name = written.display().to_string();
-        Ok(Attachment { name, ..Attachment::read(&self.0.join(written))? })
+        Ok(Attachment { name, ..Attachment::read(&cwd.join(written))? })
     }
 
-    fn schema(&self, written: &Path) -> Result<Value> {
+    fn schema(&self, written: &str) -> Result<Value> {
         read_data(&self.0.join(written))
     }
 }
@@ -50,7 +50,7 @@ pub(super) fn start(
     dry: bool,
     globals: &Globals,
 ) -> Result<Exit> {
-    if let ([], [(_, why), ..]) = (&tasks.ready[..], &tasks.skipped[..]) {
+    if let Some(why) = tasks.nothing_to_do() {
         return Ok(run::nothing_started(why, globals));
     }
     tasks.skipped.iter().for_each(|(id, why)| show::remark(format!("task {id}: {why}")));

@@ -3,6 +3,7 @@
 mod agents;
 mod batch;
 mod changes;
+mod doctor;
 mod dry_run;
 mod events;
 mod gc;
@@ -11,15 +12,16 @@ mod new_agent;
 mod results;
 mod run;
 mod runs;
+mod setup;
 mod workflows;
 
 use std::path::PathBuf;
 
-use agent_exec::{Mode, Record, Store, Subject};
+use agent_exec::{Mode, Record, Store};
 use clap::CommandFactory;
 
 use crate::args::{Cli, Command};
-use crate::problem::{Exit, Problem, Result};
+use crate::problem::{Exit, Result};
 use crate::{app, show};
 
 /// The flags that every command takes.
@@ -63,6 +65,9 @@ pub(crate) fn dispatch(command: Command, dir: Option<PathBuf>, json: bool) -> Re
         Command::Events(args) => events::dispatch(args, globals),
         Command::Agents(command) => agents::dispatch(command, globals),
         Command::Commands(command) => workflows::dispatch(command, globals),
+        Command::Doctor => doctor::examine(globals),
+        Command::Setup(args) => setup::dispatch(&args, globals),
+        Command::Mcp(args) => crate::mcp::serve(args, globals.cwd()?),
         Command::Gc(args) => gc::sweep(&args, globals),
         Command::Completions(args) => {
             let mut script = Vec::new();
@@ -77,13 +82,6 @@ fn mode(detach: bool) -> Mode {
     if detach { Mode::Background } else { Mode::Attended }
 }
 
-/// The run that `id` stands for, where a batch won't do.
-pub(crate) fn one_run(store: &Store, id: &str) -> Result<Record> {
-    match store.resolve(id)? {
-        Subject::Run(id) => Ok(store.record(&id)?),
-        Subject::Batch(id) => {
-            Err(Problem::input(format!("{id} is a batch, and this takes one run."))
-                .hint("Its status gives the id of each task's run."))
-        }
-    }
+fn one_run(store: &Store, id: &str) -> Result<Record> {
+    app::run_of(store, store.resolve(id)?)
 }

@@ -5,12 +5,11 @@ use std::path::Path;
 use agent_exec::git::{DiffSpec, review_diff};
 use agent_exec::{CANCEL_PATIENCE, Detach, Mode, Signals, Started, Store, Until, block_on};
 use agent_policy::Request;
-use serde_json::json;
 
 use super::{Globals, batch, dry_run, one_run, results};
 use crate::app::{self, App};
 use crate::args::{JobFlags, NewRun, Resume};
-use crate::intake::{Intake, Prepared};
+use crate::intake::{Intake, Prepared, skipped};
 use crate::order::{Attachment, Order, read_data, read_input, tool_list};
 use crate::problem::{Exit, Kind, Problem, Result};
 use crate::{show, span};
@@ -159,7 +158,7 @@ fn single(app: &App, prepared: Prepared, mode: Mode, dry: bool, globals: &Global
 
 pub(super) fn nothing_started(why: &str, globals: &Globals) -> Exit {
     if globals.json {
-        show::json(&json!({ "run_id": null, "state": "skipped", "notes": [why] }));
+        show::json(&skipped(why));
     } else {
         show::remark(why);
     }

@@ -1,18 +1,19 @@
 //! A batch, for a person and as JSON.
 
-use agent_exec::{Batch, Record, RunView, Store, Usage};
+use agent_exec::{Batch, Record, Store, Usage};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::run;
 use super::table::table;
 use crate::problem::Exit;
 
-fn total(batch: &Batch) -> Usage {
+pub(crate) fn total(batch: &Batch) -> Usage {
     batch.tasks.iter().map(|task| task.record.usage()).fold(Usage::default(), Usage::plus)
 }
 
 /// Each task is a run's object with its `id`. One that never started has no `run_id`.
-pub(crate) fn to_json(batch: &Batch, mut view: impl FnMut(&Record) -> RunView) -> Value {
+pub(crate) fn to_json<V: Serialize>(batch: &Batch, mut view: impl FnMut(&Record) -> V) -> Value {
     let tasks = batch.tasks.iter().map(|task| {
         let mut object = json!({ "id": task.id });
         if let (Value::Object(all), Value::Object(own)) = (&mut object, json!(view(&task.record))) {

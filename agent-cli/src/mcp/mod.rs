@@ -1,0 +1,77 @@
+//! The front end for a model: a stdio MCP server that does delegation and nothing else.
+//!
+//! Each call runs on a thread of its own, through the same blocking code as the commands.
+
+mod boundary;
+mod calls;
+mod catalog;
+mod handler;
+mod page;
+mod start;
+mod tools;
+mod transport;
+mod unread;
+mod waiting;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use agent_exec::{NestedCaller, RunId, Store};
+use agent_policy::Parent;
+use rmcp::ServiceExt;
+use rmcp::service::ServerInitializeError;
+
+use crate::order::read_data;
+use crate::problem::{Exit, Kind, Problem, Result};
+use crate::{app, args};
+
+/// What lasts as long as the connection. Settings and agents are read afresh for each call.
+struct Session {
+    store: Store,
+    dir: PathBuf,
+    parent: Parent,
+    /// The run that this server acts for. It then knows only the runs that this one started.
+    run: Option<RunId>,
+    prefix: String,
+    unread: unread::Unread,
+}
+
+pub(crate) fn serve(args: args::Mcp, dir: PathBuf) -> Result<Exit> {
+    if let Some(socket) = &args.via {
+        return Ok(agent_exec::relay(socket).map(|()| Exit::Done)?);
+    }
+    let plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    if args.tool_prefix.len() > 32 || !args.tool_prefix.chars().all(plain) {
+        return Err(Problem::input("A tool prefix is at most 32 letters, digits, `_` and `-`."));
+    }
+    let (parent, run) = match &args.for_run {
+        Some(json) => {
+            let NestedCaller { run_id, parent } =
+                serde_json::from_str(json).map_err(Problem::input)?;
+            (parent, Some(run_id))
+        }
+        None => {
+            let schema = args.schema.as_deref().map(read_data).transpose()?;
+            (Parent { schema, plan: args.plan, ..app::caller(args.caller.spawns.as_deref()) }, None)
+        }
+    };
+    let (store, unread) = (app::store()?, Default::default());
+    let session = Arc::new(Session { store, dir, parent, run, prefix: args.tool_prefix, unread });
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    runtime.block_on(async {
+        let stdio = transport::Stdio::open();
+        loop {
+            match handler::Handler::new(Arc::clone(&session)).serve(stdio.clone()).await {
+                Ok(service) => break drop(service.waiting().await),
+                Err(ServerInitializeError::ConnectionClosed(_)) => break,
+                Err(error @ ServerInitializeError::TransportError { .. }) => {
+                    return Err(Problem::new(Kind::System, error));
+                }
+                // A message before the handshake is the client's mistake, and it may try again.
+                Err(_) => {}
+            }
+        }
+        Ok(Exit::Done)
+    })
+}

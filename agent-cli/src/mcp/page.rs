@@ -1,0 +1,118 @@
+//! Results cut into pages that every client shows whole.
+
+use agent_exec::{Changes, Record, Store, Subject, shorten};
+use serde_json::{Value, json};
+
+use crate::problem::{Problem, Result};
+use crate::show;
+
+/// The text of one reply, as JSON. The rest of a run's object keeps the whole under 40,000 bytes,
+/// past which Codex and Gemini CLI cut a result.
+pub(super) const PAGE_BYTES: usize = 28_000;
+/// The most runs in one reply.
+pub(super) const MOST_RUNS: usize = 20;
+/// About what a run's object takes without its text.
+const OBJECT_BYTES: usize = 800;
+
+/// One subject from `offset`, which counts bytes of a run's result or tasks of a batch.
+pub(super) fn subject(
+    store: &Store,
+    subject: &Subject,
+    offset: usize,
+    room: usize,
+) -> Result<Value> {
+    let Subject::Batch(id) = subject else {
+        return run(store, &store.record(subject.id())?, offset, room);
+    };
+    let mut batch = store.batch(id)?;
+    let (state, count) = (batch.state(), batch.tasks.len());
+    let end = count.min(offset.saturating_add((MOST_RUNS * room / PAGE_BYTES).max(1)));
+    let usage = show::batch::total(&batch);
+    batch.tasks = batch.tasks.get(offset..end).ok_or_else(|| bad_offset(count))?.to_vec();
+    let share = share(room, batch.tasks.len());
+    let mut body = show::batch::to_json(&batch, |record| {
+        run(store, record, 0, share).unwrap_or_else(|problem| problem.to_json())
+    });
+    (body["run_id"], body["state"], body["usage"]) = (json!(id), json!(state), json!(usage));
+    body["next_offset"] = json!((end < count).then_some(end));
+    Ok(body)
+}
+
+/// The room for each of `count` texts in one reply.
+pub(super) fn share(room: usize, count: usize) -> usize {
+    (room / count.max(1)).saturating_sub(if count > 1 { OBJECT_BYTES } else { 0 }).max(200)
+}
+
+fn run(store: &Store, record: &Record, offset: usize, room: usize) -> Result<Value> {
+    let answer = store.answer(record)?;
+    let mut body = summary(store, record, room);
+    let Some(text) = answer.as_deref().map(String::from_utf8_lossy) else { return Ok(body) };
+    let (part, next) = cut(&text, offset, room)?;
+    (body["result"], body["next_offset"]) = (json!(part), json!(next));
+    let structured = record.ending.as_ref().is_some_and(|ending| ending.structured);
+    if structured && offset == 0 && cut(&text, 0, room / 2)?.1.is_none() {
+        body["output"] = text.parse().unwrap_or_default();
+    }
+    Ok(body)
+}
+
+pub(super) fn diff(store: &Store, record: &Record, offset: usize) -> Result<Value> {
+    let patch = store.diff(record)?;
+    let patch = String::from_utf8_lossy(&patch);
+    let (part, next) = cut(&patch, offset, PAGE_BYTES)?;
+    let mut body = summary(store, record, PAGE_BYTES);
+    (body["diff"], body["next_offset"]) = (json!(part), json!(next));
+    Ok(body)
+}
+
+/// The run's object without its answer, and with every list kept short.
+pub(super) fn summary(store: &Store, record: &Record, room: usize) -> Value {
+    let mut view = store.summary(record);
+    let aside = room / 10;
+    let pending = view.changes == Some(Changes::Pending);
+    abridge(&mut view.changed_files, aside);
+    abridge(&mut view.notes, aside.max(200));
+    let start = view.progress.len().saturating_sub(room / 4);
+    view.progress.drain(..view.progress.ceil_char_boundary(start));
+    if let Some(error) = view.error.as_mut().filter(|error| error.message.len() > room / 2) {
+        error.message = shorten(&error.message, room / 2);
+    }
+    let mut body = json!(view);
+    body["next_offset"] = Value::Null;
+    if pending && room == PAGE_BYTES {
+        body["next"] = "Its changes are only in its worktree until they are applied.".into();
+    }
+    body
+}
+
+fn abridge(items: &mut Vec<String>, room: usize) {
+    let mut bytes = 0;
+    let fits = |item: &&String| {
+        bytes += item.len() + 3;
+        bytes <= room
+    };
+    let kept = items.iter().take_while(fits).count();
+    if let more @ 1.. = items.drain(kept..).count() {
+        items.push(format!("… and {more} more"));
+    }
+}
+
+/// As much from `offset` as takes `room` bytes in JSON, in whole characters, and where the rest starts.
+fn cut(text: &str, offset: usize, room: usize) -> Result<(&str, Option<usize>)> {
+    let rest = text.get(offset..).ok_or_else(|| bad_offset(text.len()))?;
+    let mut bytes = 0;
+    let overflow = rest.char_indices().find(|&(_, c)| {
+        bytes += match c {
+            '"' | '\\' | '\n' | '\r' | '\t' => 2,
+            ..' ' => 6,
+            _ => c.len_utf8(),
+        };
+        bytes > room
+    });
+    Ok(overflow.map_or((rest, None), |(end, _)| (&rest[..end], Some(offset + end))))
+}
+
+fn bad_offset(length: usize) -> Problem {
+    Problem::input(format!("`offset` is past the end, {length}, or inside a character."))
+        .hint("Give 0, or the `next_offset` of the last reply.")
+}
