@@ -181,6 +181,7 @@ impl Runner {
             self.store.wait(std::slice::from_ref(&subject), Until::All, None, &[])?;
             let died = Error::System("start the run: its supervisor died".into());
             self.store.record(subject.id()).map_err(|_| died)?;
+            self.store.ensure_indexed(subject.id());
         }
         Ok(Started { subject, caller: caller.filter(|_| mode == Mode::Attended) })
     }

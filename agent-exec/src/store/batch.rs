@@ -57,7 +57,10 @@ impl Store {
         // Asked first, so that a task that is missing afterwards will never be started.
         let unstarted = dir.fate_of_unstarted();
         let refresh = |task: BatchTask| {
-            let (record, accepted) = match (self.record(&task.record.run_id), &unstarted) {
+            // The feeder may have died while a supervisor was accepting this task.
+            let unstarted =
+                unstarted.as_ref().filter(|_| !self.run_dir(&task.record.run_id).is_held());
+            let (record, accepted) = match (self.record(&task.record.run_id), unstarted) {
                 (Ok(record), _) => (record, true),
                 (Err(Error::NoSuchRun(_)), None) => (task.record, false),
                 (Err(Error::NoSuchRun(_)), Some(fate)) => (task.record.ended(fate.clone()), false),

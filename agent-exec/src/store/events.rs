@@ -30,6 +30,14 @@ pub struct Event {
     pub finished_at: Timestamp,
 }
 
+impl Event {
+    fn of(record: Record) -> Option<Self> {
+        let (state, finished_at) = (record.state(), record.ending?.finished_at);
+        let Record { run_id, agent, title, .. } = record;
+        Some(Self { event_id: run_id.clone(), run_id, state, agent, title, finished_at })
+    }
+}
+
 impl Store {
     fn events_dir(&self, project: &Path) -> PathBuf {
         // FNV-1a, which unlike the standard hasher is the same in every release.
@@ -56,16 +64,14 @@ impl Store {
     /// The events, and the runs that will each add one.
     fn scan_events(&self, project: &Path) -> (Vec<Event>, Vec<Subject>) {
         let (mut events, mut coming) = (Vec::new(), Vec::new());
-        let records = files::ids_in(&self.events_dir(project)).flat_map(|id| self.record(&id));
-        for record in records.filter(|record| record.project == project) {
-            let state = record.state();
-            let Record { run_id, agent, title, ending, .. } = record;
-            match ending.map(|ending| ending.finished_at) {
-                Some(finished_at) => {
-                    let event_id = run_id.clone();
-                    events.push(Event { event_id, run_id, state, agent, title, finished_at });
-                }
-                None => coming.push(Subject::Run(run_id)),
+        for id in files::ids_in(&self.events_dir(project)) {
+            // Asked first, and of the pipe: a run may be alive before its record can be read.
+            let held = self.run_dir(&id).is_held();
+            let record = self.record(&id).ok().filter(|record| record.project == project);
+            match record.and_then(Event::of) {
+                Some(event) => events.push(event),
+                None if held => coming.push(Subject::Run(id)),
+                None => {}
             }
         }
         events.sort_by_key(|event| event.finished_at);
@@ -82,8 +88,6 @@ impl Store {
         files::make_dir(&dir)?;
         let mut watch = Watch::new()?;
         watch.add(&dir)?;
-        // A marker comes just before its run's record, and the index grows just after.
-        watch.add(&self.root)?;
         let mut delivered = std::collections::HashSet::new();
         loop {
             watch.drain();

@@ -12,7 +12,7 @@ use crate::{Error, Result, RunId};
 /// The version of every JSON file in the state directory.
 const FORMAT: u32 = 1;
 
-pub(super) fn private() -> OpenOptions {
+pub(crate) fn private() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.write(true).create(true).truncate(false).mode(0o600);
     options
@@ -68,11 +68,14 @@ pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 
 /// Puts `body` at `path` in one step that survives a power cut. The caller is its only writer.
 pub(super) fn replace(path: &Path, body: &impl Serialize) -> Result<()> {
+    replace_bytes(path, &encode(body)?)
+}
+
+pub(super) fn replace_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
     let draft = path.with_extension("draft");
-    let bytes = encode(body)?;
     let write = || {
         let mut file = private().truncate(true).open(&draft)?;
-        file.write_all(&bytes)?;
+        file.write_all(bytes)?;
         file.sync_all()?;
         fs::rename(&draft, path)?;
         path.parent().map_or(Ok(()), sync_dir)

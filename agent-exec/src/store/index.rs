@@ -1,8 +1,9 @@
 //! The ids of all runs in order of creation, so that the newest are found without a scan.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 
 use super::{Store, files};
@@ -15,15 +16,29 @@ impl Store {
         self.root.join("index")
     }
 
+    /// A rebuild replaces the file, so a lock that was waited for may be on the old one.
+    fn lock_index(&self, lock: fn(&File) -> io::Result<()>) -> io::Result<File> {
+        loop {
+            let file = files::private().append(true).open(self.index_path())?;
+            lock(&file)?;
+            if file.metadata()?.nlink() > 0 {
+                return Ok(file);
+            }
+        }
+    }
+
     pub(crate) fn add_to_index(&self, id: &RunId) -> Result<()> {
-        let path = self.index_path();
-        let append = || {
-            let mut file = files::private().append(true).open(&path)?;
-            file.lock_shared()?;
-            // The line break comes first, so that a write cut short spoils no later entry.
-            file.write_all(format!("\n{id}").as_bytes())
-        };
-        append().map_err(Error::io("write", &path))
+        // The line break comes first, so that a write cut short spoils no later entry.
+        self.lock_index(File::lock_shared)
+            .and_then(|mut file| file.write_all(format!("\n{id}").as_bytes()))
+            .map_err(Error::io("write", &self.index_path()))
+    }
+
+    /// For a run whose supervisor may have died between writing its record and listing it.
+    pub(crate) fn ensure_indexed(&self, id: &RunId) {
+        if !self.newest_first().is_ok_and(|mut ids| ids.any(|listed| listed == *id)) {
+            let _ = self.add_to_index(id);
+        }
     }
 
     pub(super) fn newest_first(&self) -> Result<impl Iterator<Item = RunId> + use<>> {
@@ -33,13 +48,14 @@ impl Store {
             opened => Some(opened.map_err(Error::io("read", &path))?),
         };
         let mut unread = file.as_ref().and_then(|file| file.metadata().ok()).map_or(0, |m| m.len());
-        let mut tail = Vec::new();
+        // A rebuild may restore a run just before its supervisor lists it.
+        let (mut tail, mut seen) = (Vec::new(), HashSet::new());
         Ok(std::iter::from_fn(move || {
             loop {
                 if let Some(at) = memchr::memrchr(b'\n', &tail) {
                     let id = str::from_utf8(&tail[at + 1..]).ok().and_then(RunId::parse);
                     tail.truncate(at);
-                    if id.is_some() {
+                    if id.clone().is_some_and(|id| seen.insert(id)) {
                         return id;
                     }
                     continue;
@@ -58,10 +74,9 @@ impl Store {
     /// Drops the ids of removed runs, and restores any that a crash lost.
     pub(super) fn rebuild_index(&self) -> Result<()> {
         let path = self.index_path();
-        let file = files::private().open(&path).map_err(Error::io("write", &path))?;
-        file.lock().map_err(Error::io("lock", &path))?;
+        let _lock = self.lock_index(File::lock).map_err(Error::io("lock", &path))?;
 
-        let mut present: std::collections::HashSet<_> = files::ids_in(&self.runs_dir()).collect();
+        let mut present: HashSet<_> = files::ids_in(&self.runs_dir()).collect();
         let mut ids: Vec<_> = self.newest_first()?.filter(|id| present.remove(id)).collect();
         ids.reverse();
         let lost: Vec<_> = present.iter().filter_map(|id| self.record(id).ok()).collect();
@@ -70,7 +85,7 @@ impl Store {
             ids.sort_by_cached_key(|id| self.record(id).map(|record| record.created_at).ok());
         }
         let text: String = ids.iter().map(|id| format!("\n{id}")).collect();
-        let written = file.write_all_at(text.as_bytes(), 0);
-        written.and_then(|()| file.set_len(text.len() as u64)).map_err(Error::io("write", &path))
+        // Readers take no lock, and keep the whole of the old file.
+        files::replace_bytes(&path, text.as_bytes())
     }
 }

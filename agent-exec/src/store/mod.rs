@@ -37,7 +37,7 @@ pub use waiting::{CANCEL_PATIENCE, Subject, Until};
 pub(crate) use {
     answer::AnswerWriter,
     conversation::{Conversation, Memory},
-    files::{make_dir, write_private},
+    files::{make_dir, private, write_private},
     log::LogWriter,
     progress::Progress,
     run_dir::RunDir,
@@ -94,7 +94,6 @@ impl Store {
                 ids.filter_map(|id| self.subject(id)).take(6).collect()
             }
         };
-        found.dedup();
         if found.len() > 1 {
             let matches = found.iter().map(|subject| subject.id().to_string()).collect();
             return Err(Error::Ambiguous { prefix: text.to_owned(), matches });

@@ -101,7 +101,10 @@ impl Store {
 
     fn sweep_batches(&self, age: Duration) {
         for dir in files::ids_in(&self.batches_dir()).map(|id| self.batch_dir(&id)) {
-            let tasks = dir.tasks().unwrap_or_default();
+            let tasks = match dir.tasks() {
+                Err(Error::TooNew { .. }) => continue,
+                tasks => tasks.unwrap_or_default(),
+            };
             let empty = !tasks.iter().any(|task| self.run_dir(&task.record.run_id).path().exists());
             let age = if dir.control().exists() { age } else { age.max(INFANCY) };
             if empty && !dir.is_fed() && is_older(dir.path(), age) == Some(true) {

@@ -13,8 +13,8 @@ use agent_admission::{Lifeline, Liveness, Tether};
 use super::{Store, files};
 use crate::{Error, FailureKind, Outcome, Record, Result, RunId};
 
-/// Set aside when a run starts, so that it can still say how it ended once the disk is full.
-const RESERVED: [u8; 4096] = [b' '; 4096];
+/// What an ending adds to a record, when it holds only an outcome or a short answer.
+const ROOM_FOR_ENDING: usize = 2500;
 
 pub(crate) struct RunDir {
     id: RunId,
@@ -53,6 +53,8 @@ impl RunDir {
     }
 
     pub(crate) fn remove(&self) -> Result<()> {
+        // Left without its ending, this would read as a run that was lost.
+        let _ = fs::remove_file(self.path.join("start.json"));
         files::remove_tree(&self.path).map_err(Error::io("remove", &self.path))
     }
 
@@ -62,8 +64,11 @@ impl RunDir {
         let _ = files::remove_tree(&self.inputs());
     }
 
-    pub(crate) fn reserve_ending(&self) -> Result<()> {
-        files::write_private(&self.path.join("end.draft"), &RESERVED)
+    /// Sets room aside, so that the run can still say how it ended once the disk is full.
+    pub(crate) fn reserve_ending(&self, record: &Record) -> Result<()> {
+        // The message of a failure to save names a file in this directory.
+        let room = files::encode(record)?.len() + self.path.as_os_str().len() + ROOM_FOR_ENDING;
+        files::write_private(&self.path.join("end.draft"), &vec![b' '; room])
     }
 
     /// Publishes the record of a queued or running run.

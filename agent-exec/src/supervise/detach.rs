@@ -4,13 +4,14 @@ use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::{Command, Stdio};
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{Feed, feeder, guard};
 use crate::os::{self, Side};
 use crate::plan::Plan;
-use crate::{Error, Result, Wake};
+use crate::{Error, Result, Wake, block_on};
 
 const SERVE: &str = "--serve-a-depute-run-in-the-background";
 
@@ -61,6 +62,11 @@ impl Starter {
         let _ = send(&self.stream, verdict);
         let _ = self.stream.set_nonblocking(true);
         self.attending = attended;
+    }
+
+    /// Whether the starter has died while it waited for an answer.
+    pub(super) fn has_left(&self) -> bool {
+        block_on(&[Wake::Readable(self.stream.as_fd())], Some(Instant::now()))[0]
     }
 
     /// Never blocks: a starter that doesn't read misses activity, and holds up nothing.

@@ -30,7 +30,7 @@ impl Feed {
     pub(crate) fn spool<'a>(&self, plans: impl Iterator<Item = &'a Plan>) -> Result<()> {
         let path = self.spool_path();
         let write = || {
-            let mut file = BufWriter::new(File::create(&path)?);
+            let mut file = BufWriter::new(crate::store::private().open(&path)?);
             for plan in plans {
                 serde_json::to_writer(&mut file, plan)?;
                 file.write_all(b"\n")?;
@@ -111,7 +111,10 @@ fn start(plan: &Plan) -> Result<Option<Tether>, Busy> {
     // A task that can't start gets an ending like any other, and the rest go on.
     let record = plan.record.clone().ended(Outcome::failed(FailureKind::StartFailed, why));
     let dir = store.run_dir(id);
-    if dir.create().and_then(|_| dir.draft_ending(&record)).is_ok() && dir.publish_ending().is_ok()
+    if let Ok(_held) = dir.create()
+        && (!record.background || store.promise_event(&record).is_ok())
+        && dir.draft_ending(&record).is_ok()
+        && dir.publish_ending().is_ok()
     {
         let _ = store.add_to_index(id);
     }

@@ -149,6 +149,7 @@ fn take_over(plan: &Plan, holdings: &Holdings, overruled: Option<Outcome>) {
         Err(Error::NoSuchRun(_)) => return holdings.abandon(plan),
         Err(_) => plan.record.clone(),
     };
+    plan.store.ensure_indexed(&record.run_id);
     let lost = "The run's supervisor died. Its guard ended the run's processes.";
     let outcome = overruled.unwrap_or_else(|| Outcome::failed(FailureKind::SupervisorLost, lost));
     let ending = Ending { progress: holdings.dir.progress(), ..Ending::new(outcome) };

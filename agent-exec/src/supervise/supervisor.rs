@@ -24,6 +24,10 @@ pub(super) fn serve(
     signals: &Signals,
     guard: &Guard,
 ) {
+    // Nobody would learn its id, and a batch whose feeder died has already given the task up.
+    if starter.has_left() {
+        return holdings.abandon(plan);
+    }
     let (mut record, mut memory) = match accept(plan, holdings, guard) {
         Ok(accepted) => accepted,
         Err(error) => {
@@ -90,7 +94,7 @@ fn accept(plan: &Plan, holdings: &Holdings, guard: &Guard) -> Result<(Record, Me
 
     record.created_at = Timestamp::now();
     record.started_at = (admission == Admission::Admitted).then_some(record.created_at);
-    holdings.dir.reserve_ending()?;
+    holdings.dir.reserve_ending(&record)?;
     if record.background {
         plan.store.promise_event(&record)?;
     }
