@@ -1,0 +1,61 @@
+//! What a custom target can't do, and what others can't see of it.
+
+use std::fs;
+
+use crate::scene::{Scene, message, reply, verdict};
+
+#[test]
+fn the_kernel_lets_a_custom_target_write_only_what_it_was_given() {
+    let scene = Scene::new();
+    let cache = scene.write(scene.home().join("cache/old"), "");
+    scene.config("[targets.script]\nwritable = ['~/cache']").write("kept", "as it was");
+    let outside = scene.outside().join("new");
+    for path in ["new", "kept", "$HOME/new", "$TMPDIR/../end.json", outside.to_str().unwrap()] {
+        let ended = scene.run(&format!("misbehave write {path} x print done"), &[]);
+        assert_eq!(verdict(&ended), (1, "target_error"), "{path}");
+        assert!(message(&ended).contains("Permission denied"), "{ended:?}");
+    }
+    assert_eq!(scene.read("kept"), "as it was");
+
+    let allowed = "misbehave write $HOME/cache/old new write $TMPDIR/x done cat $TMPDIR/x";
+    let (_, run) = scene.run(allowed, &[]);
+    assert_eq!(run["result"], "done");
+    assert_eq!(scene.read(cache), "new");
+    assert!(!scene.file(run["run_id"].as_str().unwrap(), "tmp").exists());
+}
+
+#[test]
+fn a_child_that_calls_depute_gets_exit_2_however_it_detaches() {
+    let scene = Scene::new();
+    let call = format!("{}/depute run task x >/dev/null 2>&1; echo $?", scene.bin().display());
+    scene.write("call", &call);
+    let scripts = [
+        "/bin/sh call",
+        "/usr/bin/env -i /bin/sh call",
+        "/usr/bin/env -i /usr/bin/setsid --wait /bin/sh call",
+        "echo $(/usr/bin/env -i /usr/bin/setsid --fork /usr/bin/setsid --fork /bin/sh call)",
+    ];
+    for script in scripts {
+        assert_eq!(scene.run(script, &[]).1["result"], "2\n", "{script}");
+    }
+    assert_eq!(scene.list(&["runs"]).len(), scripts.len());
+}
+
+#[test]
+fn the_prompt_is_in_no_processs_arguments() {
+    let scene = Scene::new();
+    for target in ["script", "claude"] {
+        let fifo = scene.fifo(target);
+        let prompt = format!("confidential words\nmisbehave wait-fifo {}", fifo.arg());
+        let run = scene.spawn(&["run", "task", &prompt, "--target", target]);
+        fifo.wait_until_reached();
+        let pids = scene.processes();
+        assert!(pids.len() >= 4 && pids.contains(&run.id()));
+        for pid in pids {
+            let arguments = fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+            assert!(!arguments.contains("confidential"), "{arguments}");
+        }
+        fifo.release();
+        reply(run);
+    }
+}

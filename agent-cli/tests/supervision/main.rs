@@ -1,0 +1,23 @@
+//! Runs under faults, through the real binary: none is lost, and no process leaks.
+#![allow(missing_docs, clippy::unwrap_used)]
+#![cfg(target_os = "linux")]
+
+mod batches;
+mod confinement;
+mod endings;
+mod events;
+mod formats;
+mod limits;
+mod output;
+mod owners;
+mod retention;
+mod scene;
+mod state;
+
+#[test]
+fn a_soak_loses_no_run_and_leaks_no_process() {
+    let runs = std::env::var("SOAK_RUNS").map_or(120, |runs| runs.parse().unwrap());
+    let soak = fixtures::soak(scene::DEPUTE.as_ref(), runs, 1);
+    println!("{soak:#?}");
+    assert!(soak.endings["completed"] > 0 && !soak.faults.is_empty());
+}
