@@ -23,7 +23,7 @@ pub(crate) trait Locator {
     fn schema(&self, written: &str) -> Result<Value>;
 }
 
-/// One task, after it has inherited the shared fields.
+/// Named values. Reading one takes it out.
 pub(crate) struct Fields(pub(crate) Map<String, Value>);
 
 const KEYS: [&str; 20] = [
@@ -50,7 +50,9 @@ pub(crate) fn orders(batch: Value, locator: &dyn Locator) -> Result<Vec<(String,
             Value::String(_) => drop(fields.insert("prompt".into(), task)),
             _ => return Err(Problem::input(shape).within(format!("task {number}"))),
         }
-        let id = Fields(fields.clone()).text("id")?.unwrap_or_else(|| number.to_string());
+        let id = Fields(fields.shift_remove_entry("id").into_iter().collect())
+            .text("id")?
+            .unwrap_or_else(|| number.to_string());
         if !ids.insert(id.clone()) {
             return Err(Problem::input(format!("Two tasks have the id \"{id}\".")));
         }
@@ -115,10 +117,10 @@ impl Fields {
 
     /// YAML reads `id: 7` as a number, which its author didn't mean.
     pub(crate) fn text(&mut self, key: &str) -> Result<Option<String>> {
-        match self.0.get(key) {
-            Some(Value::Number(number)) if key != "prompt" => Ok(Some(number.to_string())),
-            _ => self.take(key),
+        if let Some(number @ Value::Number(_)) = self.0.get_mut(key).filter(|_| key != "prompt") {
+            *number = number.to_string().into();
         }
+        self.take(key)
     }
 
     pub(crate) fn parsed<T, E: ToString>(
@@ -138,10 +140,12 @@ impl Fields {
         key: &str,
         split: fn(&str) -> Vec<String>,
     ) -> Result<Option<Vec<String>>> {
-        match self.0.get(key) {
-            Some(Value::String(text)) => Ok(Some(split(text))),
-            _ => self.take(key),
+        if let Some(value) = self.0.get_mut(key)
+            && let Some(text) = value.as_str()
+        {
+            *value = split(text).into();
         }
+        self.take(key)
     }
 }
 

@@ -1,0 +1,149 @@
+//! No combination of request, definition and parent yields more than each of them allows.
+
+use agent_policy::*;
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
+use proptest::test_runner::{Config, RngSeed};
+
+/// Each name as a vendor writes it, and the tool that it stands for. Written apart from the
+/// crate's own table, so that the two check each other.
+const NAMES: [(&str, Option<Tool>); 19] = [
+    ("Read", Some(Tool::Read)),
+    ("read_file", Some(Tool::Read)),
+    ("Grep", Some(Tool::Grep)),
+    ("grep_search", Some(Tool::Grep)),
+    ("Glob", Some(Tool::Glob)),
+    ("find", Some(Tool::Glob)),
+    ("Edit", Some(Tool::Edit)),
+    ("replace", Some(Tool::Edit)),
+    ("Write", Some(Tool::Write)),
+    ("write_file", Some(Tool::Write)),
+    ("WebFetch", Some(Tool::WebFetch)),
+    ("google_web_search", Some(Tool::WebSearch)),
+    ("Task", Some(Tool::Task)),
+    ("Bash", None),
+    ("Bash(git log:*)", None),
+    ("run_shell_command", None),
+    ("mcp__files__write", None),
+    ("Edit(docs/**)", None),
+    ("*", None),
+];
+
+fn names(list: &[String], tool: Tool) -> bool {
+    list.iter().any(|name| name == "*" || NAMES.contains(&(name, Some(tool))))
+}
+
+fn list(most: usize) -> impl Strategy<Value = Vec<String>> {
+    subsequence(NAMES.map(|(name, _)| name.to_owned()).to_vec(), 0..most)
+}
+
+fn sometimes<S: Strategy>(strategy: S) -> impl Strategy<Value = Option<S::Value>> {
+    proptest::option::weighted(0.3, strategy)
+}
+
+fn rarely() -> impl Strategy<Value = bool> {
+    proptest::bool::weighted(0.15)
+}
+
+prop_compose! {
+    fn request()(
+        role in sometimes(select(vec![Role::Worker, Role::Reviewer, Role::Advisor])),
+        access in select(vec![None, Some(Access::ReadOnly), Some(Access::WorkspaceWrite)]),
+        tools in sometimes(list(14)), plan in rarely(), web in any::<bool>(),
+    ) -> Request {
+        Request { role, access, tools, plan, web, target: Some("local".into()), ..Request::new("go", "/p") }
+    }
+}
+
+prop_compose! {
+    fn agent()(
+        tools in proptest::option::of(list(14)), disallowed_tools in list(3), read_only in rarely(),
+        role in sometimes(select(vec!["worker", "reviewer", "Advisor", "lead"])),
+        spawns in select(vec![None, Some(Spawns::Any), Some(Spawns::from_list("b")), Some(Spawns::from_list(""))]),
+    ) -> Agent {
+        let role = role.map(String::from);
+        let definition =
+            Definition { name: "a".into(), tools, disallowed_tools, read_only, role, spawns, ..Definition::default() };
+        Agent::new(definition, Source::Project)
+    }
+}
+
+prop_compose! {
+    fn parent()(
+        depth in 0..3_u32, read_only in rarely(), plan in rarely(),
+        tools in sometimes(subsequence(Tool::ALL.to_vec(), 0..9)),
+    ) -> Parent {
+        Parent { depth, read_only, plan, tools: tools.map(Tools::from_iter), ..Parent::default() }
+    }
+}
+
+fn host(max_depth: u32) -> Host {
+    Host { max_depth, ..Host::new(vec![TargetProfile::custom("local")]) }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 5000, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn a_grant_holds_exactly_the_tools_that_all_three_allow(
+        request in request(), agent in agent(), parent in parent(), max_depth in 1..5_u32,
+    ) {
+        let Ok(grant) = decide(&request, &agent, &parent, &host(max_depth)) else { return Ok(()) };
+        let own = &agent.definition;
+        let plan = request.plan || parent.plan;
+        let is_worker = request.role.is_none_or(|role| role == Role::Worker)
+            && own.role.as_deref().is_none_or(|role| role == "worker");
+        let may_write = request.access == Some(Access::WorkspaceWrite)
+            && is_worker && !own.read_only && !parent.read_only && !plan;
+
+        // `Tool::ALL` has no shell, so this also shows that no name can bring one in.
+        for tool in Tool::ALL {
+            let by_all = request.tools.as_deref().is_none_or(|list| names(list, tool))
+                && parent.tools.as_ref().is_none_or(|tools| tools.contains(&tool))
+                && !names(&own.disallowed_tools, tool)
+                && !(tool == Tool::Edit && own.disallowed_tools.contains(&"Edit(docs/**)".into()));
+            let listed = own.tools.as_deref().is_none_or(|list| names(list, tool));
+            let expected = match tool {
+                Tool::Read | Tool::Grep | Tool::Glob => by_all && listed,
+                Tool::Edit | Tool::Write => by_all && listed && may_write,
+                Tool::WebFetch | Tool::WebSearch => by_all && listed && request.web,
+                Tool::Task => by_all && !plan && grant.depth() < max_depth
+                    && own.spawns.as_ref().is_some_and(|spawns| *spawns != Spawns::from_list("")),
+                Tool::SubmitResult => true,
+            };
+            prop_assert_eq!(grant.tools().contains(&tool), expected, "{:?}", tool);
+        }
+        let writes = grant.tools().iter().any(|tool| tool.writes());
+        prop_assert_eq!(grant.access() == Access::WorkspaceWrite, writes);
+        prop_assert_eq!(grant.role() == Role::Worker, is_worker);
+        prop_assert_eq!(grant.system_prompt().starts_with(PLAN_MODE_PREFIX), plan);
+        prop_assert_eq!(*grant.spawns() != Spawns::from_list(""), grant.tools().contains(&Tool::Task));
+    }
+
+    #[test]
+    fn a_chain_of_runs_only_loses_rights_and_stops_at_the_cap(
+        chain in proptest::collection::vec((request(), agent()), 6), max_depth in 1..5_u32,
+    ) {
+        let mut parent = Parent::default();
+        for (number, (request, mut agent)) in chain.into_iter().enumerate() {
+            agent.definition.name = format!("agent {number}");
+            let Ok(grant) = decide(&request, &agent, &parent, &host(max_depth)) else { continue };
+            prop_assert!(grant.depth() <= max_depth);
+            prop_assert!(parent.tools.as_ref().is_none_or(|tools| grant.tools().is_subset(tools)));
+            parent = grant.as_parent();
+        }
+    }
+
+    #[test]
+    fn a_follow_up_never_gains_a_right(first in request(), second in request(), agent in agent()) {
+        let Ok(before) = decide(&first, &agent, &Parent::default(), &host(1)) else { return Ok(()) };
+        let terms = before.follow_up();
+        let again = |asked| decide(&terms.request(asked)?, terms.agent(), &Parent::default(), &host(3));
+
+        prop_assert_eq!(again(Request::new("more", "/elsewhere"))?.tools().clone(), before.tools().clone());
+        if let Ok(after) = again(second) {
+            prop_assert!(after.tools().is_subset(before.tools()) && after.role() >= before.role());
+            prop_assert!(after.plan() >= before.plan() && after.cwd() == before.cwd());
+        }
+    }
+}
