@@ -1,0 +1,124 @@
+use fixtures::Sandbox;
+use serde_json::json;
+
+use crate::{json, sandbox, told};
+
+fn reviewer_finds(sandbox: &Sandbox, priorities: &[u8]) {
+    let findings = priorities.iter().map(|priority| {
+        json!({
+            "title": format!("Fault {priority}"), "body": "The last page\nis lost.", "priority": priority,
+            "confidence": 0.8, "file_path": sandbox.project().join("pager.py"), "line_start": 15, "line_end": 15 + priority,
+        })
+    });
+    let review = json!({
+        "overall_correctness": if priorities.is_empty() { "correct" } else { "incorrect" },
+        "explanation": "I read the change.", "confidence": 0.9, "findings": findings.collect::<Vec<_>>(),
+    });
+    sandbox.misbehaving_target("echo", ["print", &review.to_string()]);
+}
+
+#[test]
+fn findings_print_worst_first_with_file_and_line() {
+    let sandbox = sandbox();
+    sandbox.sample_repo();
+    reviewer_finds(&sandbox, &[2, 0]);
+    assert_depute!(sandbox, ["run", "reviewer", "--diff", "--fail-on", "1"], @r#"
+    success: false
+    exit_code: 5
+    ----- stdout -----
+    Verdict: incorrect, 2 findings (confidence 0.9)
+    I read the change.
+
+    [P0] pager.py:15  Fault 0 (confidence 0.8)
+         The last page
+         is lost.
+
+    [P2] pager.py:15-17  Fault 2 (confidence 0.8)
+         The last page
+         is lost.
+
+    ----- stderr -----
+    run [ID]: reviewer (bundled) on echo, read_only
+    note: can't start other agents (max_depth is 1)
+    error: A finding has priority 1 or worse.
+    "#);
+}
+
+#[test]
+fn the_gate_tells_a_finding_from_a_clean_review_and_an_outage() {
+    let sandbox = sandbox();
+    sandbox.sample_repo();
+    let gate = ["run", "reviewer", "--diff", "--fail-on", "P1"];
+    for (priorities, code) in [(&[1][..], 5), (&[2, 3], 0), (&[], 0)] {
+        reviewer_finds(&sandbox, priorities);
+        assert_eq!(json(&sandbox, &gate).0, code, "{priorities:?}");
+        assert_eq!(json(&sandbox, &["wait", "last"]).0, code, "{priorities:?}");
+    }
+    sandbox.misbehaving_target("echo", ["exit", "5"]);
+    assert_eq!(json(&sandbox, &gate).0, 1);
+
+    sandbox.write("long.txt", "line\n".repeat(200_000));
+    let (code, printed) = json(&sandbox, &gate);
+    assert!(code == 4 && printed.to_string().contains("too long"), "{printed}");
+}
+
+#[test]
+fn the_diff_and_attachments_reach_the_child_and_secrets_are_only_named() {
+    let sandbox = sandbox();
+    sandbox.sample_repo();
+    sandbox.write(".env", "TOKEN=made-up-4711");
+    let log = sandbox.write(sandbox.outside().join("test.log"), "```\nit broke");
+    let text = told(&sandbox, &["run", "task", "--diff", "--attach", log.to_str().unwrap()]);
+    assert!(
+        text.contains("+++ b/pager.py") && text.contains("````\n```\nit broke\n````"),
+        "{text}"
+    );
+    assert!(text.contains(".env") && !text.contains("4711"), "{text}");
+}
+
+#[test]
+fn an_empty_diff_starts_nothing() {
+    let sandbox = sandbox();
+    sandbox.sample_repo();
+    sandbox.git(["commit", "-am", "All of it"]);
+    assert_depute!(sandbox, ["run", "reviewer", "--diff", "--fail-on", "1"], @r#"
+    success: true
+    exit_code: 0
+    ----- stdout -----
+
+    ----- stderr -----
+    Nothing to review: the diff is empty (uncommitted changes).
+    "#);
+    assert_eq!(json(&sandbox, &["runs"]).1, json!([]));
+}
+
+#[test]
+fn several_opinions_come_by_target_and_one_failure_loses_no_other() {
+    let sandbox = sandbox();
+    sandbox.sample_repo();
+    reviewer_finds(&sandbox, &[1]);
+    sandbox.misbehaving_target("down", ["eprint", "no route", "exit", "7"]);
+    assert_depute!(sandbox, ["run", "reviewer", "--diff", "--target", "down,echo"], @r#"
+    success: false
+    exit_code: 1
+    ----- stdout -----
+    ## down: failed (reviewer on down, run [ID])
+
+    Run [ID] failed (target_error): The target exited with code 7. no route
+
+    ## echo: completed (reviewer on echo, run [ID])
+
+    Verdict: incorrect, 1 finding (confidence 0.9)
+    I read the change.
+
+    [P1] pager.py:15-16  Fault 1 (confidence 0.8)
+         The last page
+         is lost.
+
+
+    ----- stderr -----
+    batch [ID]: 2 tasks, 2 at a time
+    note: can't start other agents (max_depth is 1)
+    1 of 2 completed
+    "#);
+}
