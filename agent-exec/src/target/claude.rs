@@ -1,6 +1,7 @@
 //! Claude Code.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use agent_policy::{MAX_PROMPT_BYTES, PROTECTED, TargetKind, Thinking, Tool};
 use serde_json::{Value, json};
@@ -19,8 +20,9 @@ const TOOLS: [(Tool, &str); 7] = [
     (Tool::WebSearch, "WebSearch"),
 ];
 /// What `--restricted` would drop from the user's own settings, and sign-in or billing needs.
-const FORWARDED: [&str; 9] = [
+const FORWARDED: [&str; 10] = [
     "apiKeyHelper",
+    "proxyAuthHelper",
     "awsAuthRefresh",
     "awsCredentialExport",
     "gcpAuthRefresh",
@@ -31,11 +33,14 @@ const FORWARDED: [&str; 9] = [
     "forceLoginOrgUUID",
 ];
 /// The switch for each cloud, its variables, and the token caches under home that it renews.
-const CLOUDS: [(&str, &str, &[&str]); 3] = [
+const CLOUDS: [(&str, &str, &[&str]); 4] = [
+    ("CLAUDE_CODE_USE_ANTHROPIC_AWS", "AWS_*", &[".aws/sso/cache", ".aws/cli/cache"]),
     ("CLAUDE_CODE_USE_BEDROCK", "AWS_*", &[".aws/sso/cache", ".aws/cli/cache"]),
     ("CLAUDE_CODE_USE_VERTEX", "GOOGLE_APPLICATION_CREDENTIALS", &[]),
     ("CLAUDE_CODE_USE_FOUNDRY", "AZURE_*", &[".azure"]),
 ];
+/// Claude Code renews a subscription's token this long before it expires.
+const RENEWAL_LEAD: Duration = Duration::from_secs(5 * 60);
 /// The schema goes in one argument, and the kernel takes at most 128 KiB there.
 const LONGEST_SCHEMA: usize = 100_000;
 
@@ -85,7 +90,8 @@ impl Vendor for Claude {
         let schema = plan.schema.as_ref().and_then(|schema| schema.portable());
         let schema = schema.map(|json| json.to_string()).filter(|json| json.len() < LONGEST_SCHEMA);
         let instructions = briefing::instructions(plan, schema.is_none());
-        call.file_option("--append-system-prompt-file", turn.input("system.md"), instructions);
+        // In place of Claude Code's own, as for its sub-agents. It still states the directory.
+        call.file_option("--system-prompt-file", turn.input("system.md"), instructions);
         schema.inspect(|schema| call.option("--json-schema", schema));
         plan.record.model.as_ref().inspect(|model| call.option("--model", model));
         plan.thinking.inspect(|level| call.option("--effort", level.max(&Thinking::Low)));
@@ -128,6 +134,10 @@ impl Vendor for Claude {
     }
 
     fn is_signed_in(&self, ask: &dyn Fn(&[&str]) -> Option<String>) -> bool {
+        // Asking would begin a renewal that is due, and on a slow line exit before it is saved.
+        if token_life().is_some() {
+            return true;
+        }
         let status = ask(&["auth", "status"]).and_then(|json| json.parse::<Value>().ok());
         status.is_some_and(|status| status["loggedIn"] == true)
     }
@@ -140,10 +150,6 @@ impl Vendor for Claude {
 fn restrict(turn: &Turn, call: &mut Invocation) {
     call.option("--tools", turn.tool_names(&TOOLS).join(","));
     call.option("--permission-mode", if turn.writes() { "acceptEdits" } else { "dontAsk" });
-    if turn.writes() {
-        let rules = PROTECTED.map(|name| format!("Edit(./**/{name}),Edit(./**/{name}/**)"));
-        call.option("--disallowedTools", rules.join(","));
-    }
     let mut approved: Vec<_> = turn.tool_names(&TOOLS[5..]).into_iter().map(String::from).collect();
     if let Some(server) = &turn.server {
         let entry = json!({ "command": server.program, "args": server.args });
@@ -176,19 +182,56 @@ fn forward_settings(turn: &Turn, call: &mut Invocation) {
         ["settings.json", "settings.local.json"].map(|name| settings_in(&project.join(name)));
     let lists =
         files.iter().chain([&user]).filter_map(|file| file["permissions"]["deny"].as_array());
-    let deny: Vec<_> = lists.flatten().filter(|rule| rule.is_string()).collect();
+    let mut deny: Vec<_> = lists.flatten().filter_map(Value::as_str).map(String::from).collect();
+    if turn.writes() {
+        deny.extend(protecting_rules(turn));
+    }
     settings["permissions"] = json!({ "deny": deny });
     call.file_option("--settings", turn.input("settings.json"), settings.to_string());
 
     call.keep(["ANTHROPIC_*", "CLAUDE_CODE_*"]);
     for (switch, variables, caches) in CLOUDS {
-        if variable(switch).is_some() || user["env"].get(switch).is_some() {
+        let set = variable(switch).map(|value| value.to_string_lossy().into());
+        let value = user["env"].get(switch).cloned().or(set).unwrap_or_default().to_string();
+        if ["1", "true", "yes", "on"].contains(&value.trim_matches('"').to_lowercase().as_str()) {
             call.keep([variables]);
             call.writable.extend(caches.iter().map(|cache| home().join(cache)));
         }
     }
     call.dirs.push(dir.join("projects"));
-    call.writable.extend([dir.join("projects"), dir.join(".credentials.json")]);
+    call.writable.push(dir.join("projects"));
+
+    // A renewal spends the old token, then saves the new one by a rename in this directory. With
+    // fewer rights there it would sign the user out. With none it can't lock, and doesn't begin.
+    let in_keychain = cfg!(target_os = "macos");
+    let soon = turn.plan.timeout + 2 * RENEWAL_LEAD;
+    if token_life().map_or(in_keychain, |life| life < soon) && uses_subscription() {
+        call.writable.push(dir);
+    }
+}
+
+fn uses_subscription() -> bool {
+    let user = settings_in(&config_dir().join("settings.json"));
+    let keys = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
+    let is_set =
+        |key| variable(key).is_some() || user["env"][key].as_str().is_some_and(|v| !v.is_empty());
+    !keys.into_iter().any(is_set)
+}
+
+/// How much longer the stored token of a subscription lasts.
+fn token_life() -> Option<Duration> {
+    let stored = settings_in(&config_dir().join(".credentials.json"));
+    let expiry = Duration::from_millis(stored["claudeAiOauth"]["expiresAt"].as_u64()?);
+    Some(expiry.saturating_sub(std::time::UNIX_EPOCH.elapsed().ok()?))
+}
+
+/// Claude Code applies a rule in any letter case, and to where a link leads as well.
+fn protecting_rules(turn: &Turn) -> Vec<String> {
+    let literal = |path: &PathBuf| path.to_string_lossy().replace(|c| "*[]()\\".contains(c), "?");
+    let anywhere = PROTECTED.iter().map(|name| format!("**/{name}"));
+    let originals = turn.guarded().originals;
+    let paths = anywhere.chain(originals.iter().map(literal));
+    paths.flat_map(|path| [format!("Edit(./{path})"), format!("Edit(./{path}/**)")]).collect()
 }
 
 fn block(block: &mut Value) -> Option<Activity> {

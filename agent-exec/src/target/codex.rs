@@ -1,6 +1,6 @@
 //! Codex CLI. It runs under its own sandbox, which Landlock would break.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use agent_policy::{PLAN_MODE_PREFIX, PROTECTED, TargetKind, Thinking, Tool};
 use serde_json::Value;
@@ -12,8 +12,17 @@ use crate::ancestry::DEPTH_VARIABLE;
 use crate::plan::Plan;
 use crate::{Activity, Usage, briefing};
 
-/// Each runs code outside the sandbox, starts agents, keeps state between runs or retries for ever.
-const DISABLED_FEATURES: [&str; 9] = [
+/// Each acts outside the sandbox, asks for more rights, starts agents, keeps state between runs or
+/// retries for ever.
+const DISABLED_FEATURES: [&str; 17] = [
+    "browser_use",
+    "computer_use",
+    "image_generation",
+    "tool_suggest",
+    "config_tools",
+    "request_permissions_tool",
+    "agent_message_board",
+    "multi_agent",
     "multi_agent_v2",
     "hooks",
     "plugins",
@@ -66,6 +75,9 @@ impl Vendor for Codex {
         let schema = plan.schema.as_ref().and_then(|schema| schema.strict());
         // Only a profile keeps instructions out of argv without replacing Codex's own.
         let instructions = briefing::instructions(plan, schema.is_none());
+        if overrides_instructions(turn.cwd) {
+            call.stdin = format!("{instructions}\n\n{}", briefing::TASK_HEADING);
+        }
         call.option("--profile", profile_name(plan));
         call.files.push((
             profile_path(plan),
@@ -80,7 +92,7 @@ impl Vendor for Codex {
             set(&mut call, "model_reasoning_effort", level.name());
         }
 
-        call.stdin = turn.prompt.to_owned();
+        call.stdin += turn.prompt;
         if let Some(id) = turn.session {
             call.add(["resume", id]);
             // A resumed thread keeps its first instructions.
@@ -155,6 +167,13 @@ fn user_config() -> Table {
     read_settings(&codex_home().join("config.toml")).parse().unwrap_or_default()
 }
 
+/// A trusted project's own instructions would replace the profile's, and so the agent's.
+fn overrides_instructions(cwd: &Path) -> bool {
+    let projects = cwd.ancestors().map(|dir| dir.join(".codex")).filter(|dir| *dir != codex_home());
+    let mut configs = projects.map(|dir| read_settings(&dir.join("config.toml")).parse::<Table>());
+    configs.any(|config| config.is_ok_and(|config| config.contains_key("developer_instructions")))
+}
+
 fn profile_name(plan: &Plan) -> String {
     format!("depute-{}", plan.record.run_id)
 }
@@ -185,6 +204,26 @@ fn set(call: &mut Invocation, key: &str, value: impl Into<toml::Value>) {
     call.option("--config", format_args!("{key}={}", value.into()));
 }
 
+/// The sandbox mounts each of these read-only, so below the top it can only cover what exists.
+fn workspace_rights(turn: &Turn) -> Result<Table, String> {
+    let guarded = turn.guarded();
+    // `apply` refuses protected paths, so in a worktree a replaced link goes nowhere.
+    let is_isolated = turn.plan.isolate || turn.cwd != turn.plan.record.cwd;
+    if let Some(link) = guarded.named_links.first().filter(|_| !is_isolated) {
+        return Err(format!(
+            "Codex's sandbox can't protect {}, which is a symbolic link. \
+             Add --isolate, or choose another target.",
+            link.display()
+        ));
+    }
+    let top = PROTECTED.iter().map(PathBuf::from).filter(|top| !guarded.named_links.contains(top));
+    let paths = top.chain(guarded.named.iter().chain(&guarded.originals).cloned());
+    // Codex takes a name with these for a pattern, and refuses to start.
+    let names = paths.filter_map(|path| path.into_os_string().into_string().ok());
+    let names = names.filter(|name| !name.contains(['*', '?', '[', ']']));
+    Ok(names.map(|name| (name, "read".into())).chain([(".".into(), "write".into())]).collect())
+}
+
 fn restrict(turn: &Turn, call: &mut Invocation) -> Result<(), String> {
     set(call, "approval_policy", "never");
     set(call, "notify", Vec::<String>::new());
@@ -196,7 +235,7 @@ fn restrict(turn: &Turn, call: &mut Invocation) -> Result<(), String> {
     set(call, &format!("shell_environment_policy.set.{DEPTH_VARIABLE}"), depth);
 
     if turn.writes() {
-        let protected: Table = PROTECTED.iter().map(|&name| (name.into(), "read".into())).collect();
+        let roots = workspace_rights(turn)?;
         // Named after the run, so that no settings file can hold a profile to merge with it.
         let name = profile_name(turn.plan);
         set(call, "default_permissions", name.as_str());
@@ -204,12 +243,8 @@ fn restrict(turn: &Turn, call: &mut Invocation) -> Result<(), String> {
             extends = ":read-only"
             [filesystem]
             ":tmpdir" = "write"
-            ":workspace_roots" = protected
+            ":workspace_roots" = roots
         };
-        let mut permissions = toml::Value::Table(permissions);
-        if let Some(roots) = permissions["filesystem"][":workspace_roots"].as_table_mut() {
-            roots.insert(".".into(), "write".into());
-        }
         set(call, &format!("permissions.{name}"), permissions);
     } else {
         call.add(["--sandbox=read-only"]);

@@ -7,6 +7,7 @@ use agent_policy::{Access, Tool};
 use serde::{Deserialize, Serialize};
 
 use super::custom;
+use super::guarded::Guarded;
 use crate::plan::Plan;
 use crate::store::{make_dir, write_private};
 
@@ -45,6 +46,11 @@ impl Turn<'_> {
 
     pub(super) fn writes(&self) -> bool {
         self.plan.record.access == Access::WorkspaceWrite
+    }
+
+    /// What a writer must be kept from, among the things that are there now.
+    pub(super) fn guarded(&self) -> Guarded {
+        Guarded::under(self.cwd)
     }
 
     /// The target's own names for the granted tools.

@@ -9,6 +9,7 @@ mod codex;
 mod custom;
 pub(crate) mod diagnosis;
 mod gemini;
+mod guarded;
 mod invocation;
 
 use std::path::PathBuf;

@@ -1,0 +1,28 @@
+//! The real, pinned CLIs under depute, answered by a scripted model.
+
+#![allow(missing_docs, clippy::unwrap_used)]
+
+/// Makes three tests of a function that takes the CLI.
+macro_rules! on_each_cli {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            #[test]
+            fn claude() { super::$test(fixtures::Cli::Claude) }
+            #[test]
+            fn codex() { super::$test(fixtures::Cli::Codex) }
+            #[test]
+            fn gemini() { super::$test(fixtures::Cli::Gemini) }
+        }
+    )*};
+}
+
+mod answers;
+mod bench;
+mod codex;
+mod failures;
+mod follow_ups;
+mod prompts;
+mod schemas;
+mod sign_in;
+mod traps;
+mod writes;
