@@ -63,6 +63,33 @@ fn a_timeout_works_on_a_stopped_supervisor() {
 }
 
 #[test]
+fn the_guard_cancels_for_a_supervisor_that_is_stuck() {
+    let (scene, alive, _) = with_family();
+    let printed = scene.fifo("printed");
+    let (first, then) = (scene.fifo("first"), printed.arg());
+    let actions =
+        format!("hold-fifo {} wait-fifo {} print x wait-fifo {then}", alive.arg(), first.arg());
+    let id = scene.start(&format!("misbehave {actions}"), &[]);
+    // Opening this log blocks, as on a disk that has stopped answering.
+    fixtures::Fifo::new(scene.file(&id, "log.0"));
+    first.release();
+    printed.wait_until_reached();
+    scene.ask(&["cancel", &id]);
+    assert_eq!(verdict(&scene.wait(&id)), (130, "cancelled"));
+    assert_all_is_free(&scene, &alive);
+}
+
+#[test]
+fn term_to_either_owner_cancels_the_run() {
+    let scene = Scene::new();
+    let (first, second) = (scene.hold("first", "", &[]), scene.hold("second", "", &[]));
+    for (id, owner) in [(first.id, first.guard), (second.id, second.supervisor)] {
+        signal(owner, Signal::SIGTERM);
+        assert_eq!(verdict(&scene.wait(&id)), (130, "cancelled"));
+    }
+}
+
+#[test]
 fn with_both_owners_killed_the_run_is_lost_for_good_and_the_queue_moves() {
     let (scene, ..) = with_family();
     let held = scene.hold("held", "", &[]);
