@@ -54,6 +54,8 @@ pub(crate) enum Command {
     Cancel(One),
     /// List runs, newest first
     Runs(Runs),
+    /// Watch the runs, the queue and the limits live. With --json, print one snapshot
+    Top,
     /// Print an isolated run's changes as a patch
     Diff(One),
     /// Merge an isolated run's changes into your files, all or nothing
@@ -78,6 +80,8 @@ pub(crate) enum Command {
     Gc(Gc),
     /// Print a completion script for a shell
     Completions(Completions),
+    /// Write the man pages
+    Man(Man),
 }
 
 #[derive(Debug, Args)]
@@ -348,6 +352,13 @@ pub(crate) struct Gc {
 pub(crate) struct Completions {
     /// The shell
     pub(crate) shell: clap_complete::Shell,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Man {
+    /// The folder to write them to
+    #[arg(value_name = "DIR")]
+    pub(crate) folder: PathBuf,
 }
 
 fn state(text: &str) -> Result<State, String> {

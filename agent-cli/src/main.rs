@@ -15,6 +15,7 @@ mod problem;
 mod settings;
 mod show;
 mod span;
+mod top;
 
 use std::process::ExitCode;
 

@@ -8,6 +8,7 @@ mod dry_run;
 mod events;
 mod gc;
 mod logs;
+mod manual;
 mod new_agent;
 mod results;
 mod run;
@@ -18,9 +19,8 @@ mod workflows;
 use std::path::PathBuf;
 
 use agent_exec::{Mode, Record, Store};
-use clap::CommandFactory;
 
-use crate::args::{Cli, Command};
+use crate::args::Command;
 use crate::problem::{Exit, Result};
 use crate::{app, show};
 
@@ -59,6 +59,7 @@ pub(crate) fn dispatch(command: Command, dir: Option<PathBuf>, json: bool) -> Re
         Command::Cancel(args) => results::cancel(&args.id, globals),
         Command::Logs(args) => logs::print(&args, globals),
         Command::Runs(args) => runs::list(&args, globals),
+        Command::Top => crate::top::open(globals.json),
         Command::Diff(args) => changes::diff(&args.id, globals),
         Command::Apply(args) => changes::apply(&args.id, globals),
         Command::Discard(args) => changes::discard(&args.id, globals),
@@ -69,12 +70,8 @@ pub(crate) fn dispatch(command: Command, dir: Option<PathBuf>, json: bool) -> Re
         Command::Setup(args) => setup::dispatch(&args, globals),
         Command::Mcp(args) => crate::mcp::serve(args, globals.cwd()?),
         Command::Gc(args) => gc::sweep(&args, globals),
-        Command::Completions(args) => {
-            let mut script = Vec::new();
-            clap_complete::generate(args.shell, &mut Cli::command(), "depute", &mut script);
-            let script = String::from_utf8_lossy(&script);
-            Ok(globals.print(&serde_json::json!({ "script": script }), || script.to_string()))
-        }
+        Command::Completions(args) => Ok(manual::completions(&args, globals)),
+        Command::Man(args) => manual::man(&args, globals),
     }
 }
 

@@ -1,0 +1,61 @@
+//! `top`: a live view of the runs, the queue and the limits.
+
+mod board;
+mod console;
+mod news;
+mod pane;
+mod screen;
+mod view;
+
+use std::io::{self, IsTerminal};
+use std::time::{Duration, Instant};
+
+use agent_exec::{Store, block_on};
+
+use self::board::Board;
+use self::console::Console;
+use self::news::News;
+use self::view::View;
+use crate::problem::{Exit, Kind, Problem, Result};
+use crate::settings::{Places, Settings};
+use crate::show;
+
+/// However much the children print, they cause at most one redraw in this time.
+const FRAME: Duration = Duration::from_millis(100);
+
+pub(crate) fn open(json: bool) -> Result<Exit> {
+    let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+    let can_draw = io::stdin().is_terminal() && io::stdout().is_terminal() && !is_dumb;
+    if !json && !can_draw {
+        return Err(Problem::new(Kind::Usage, "`top` needs a terminal.")
+            .hint("Use `depute runs`, or `depute top --json` for one snapshot."));
+    }
+    let places = Places::find()?;
+    let limits = Settings::load(&places.config)?.limits();
+    let store = Store::new(places.state);
+    let board = Board::read(&store, limits, &[])?;
+    if json {
+        show::json(&board.to_json(&store));
+    } else {
+        follow(&store, View::new(board))?;
+    }
+    Ok(Exit::Done)
+}
+
+fn follow(store: &Store, mut view: View) -> Result<()> {
+    let mut news = News::new(store)?;
+    let mut console = Console::take()?;
+    loop {
+        news.cover(store, &view.board)?;
+        view.refresh(store)?;
+        console.draw(|frame| screen::draw(frame, store, &mut view))?;
+
+        let next_frame = Instant::now() + FRAME;
+        news.wait(store, &view.board, &console.wakes())?;
+        block_on(&console.wakes(), Some(next_frame));
+        let Some(keys) = console.keys() else { return Ok(()) };
+        if keys.into_iter().any(|key| view.press(key, store).is_break()) {
+            return Ok(());
+        }
+    }
+}
