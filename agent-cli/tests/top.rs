@@ -7,6 +7,16 @@ use std::time::{Duration, Instant};
 use fixtures::{DEADLINE, Sandbox};
 use serde_json::{Value, json};
 
+fixtures::tests_in_tmux!(
+    a_run_appears_with_its_activity_and_then_its_answer,
+    cancel_asks_first_and_ends_only_the_selected_run,
+    a_long_answer_scrolls_and_every_size_is_drawn,
+    a_review_is_shown_as_findings,
+    escape_sequences_of_a_child_never_reach_the_terminal,
+    no_color_turns_colours_off,
+    the_terminal_is_restored_and_runs_go_on_however_it_is_left,
+);
+
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new(env!("CARGO_BIN_EXE_depute"));
     sandbox.misbehaving_target("quick", ["line", "all done"]);
@@ -89,7 +99,6 @@ impl Drop for Top<'_> {
     }
 }
 
-#[test]
 fn a_run_appears_with_its_activity_and_then_its_answer() {
     let sandbox = sandbox();
     let fifo = sandbox.fifo("go");
@@ -107,7 +116,6 @@ fn a_run_appears_with_its_activity_and_then_its_answer() {
     top.press("Tab").sees("directory");
 }
 
-#[test]
 fn cancel_asks_first_and_ends_only_the_selected_run() {
     let sandbox = sandbox();
     sandbox.config("limits.max_active = 2");
@@ -123,7 +131,6 @@ fn cancel_asks_first_and_ends_only_the_selected_run() {
     top.press("c").sees("has ended already");
 }
 
-#[test]
 fn a_long_answer_scrolls_and_every_size_is_drawn() {
     let sandbox = sandbox();
     sandbox.custom_target("count", ["seq", "-f", "line %g.", "200"]);
@@ -144,7 +151,6 @@ fn a_long_answer_scrolls_and_every_size_is_drawn() {
     top.until("the keys", |screen| screen.lines().nth(23).is_some_and(|l| l.contains("q quit")));
 }
 
-#[test]
 fn a_review_is_shown_as_findings() {
     let sandbox = sandbox();
     let review = json!({
@@ -159,7 +165,6 @@ fn a_review_is_shown_as_findings() {
     Top::open(&sandbox, "").sees("[P1] pager.py:15  Off by one");
 }
 
-#[test]
 fn escape_sequences_of_a_child_never_reach_the_terminal() {
     let sandbox = sandbox();
     let (fifo, noise) = (sandbox.fifo("go"), "a\x1b]2;taken\x07\x1b[2J\x1b[?1049l\x1b[41mz");
@@ -177,18 +182,17 @@ fn escape_sequences_of_a_child_never_reach_the_terminal() {
     }
 }
 
-#[test]
 fn no_color_turns_colours_off() {
     for (variables, is_coloured) in [("", true), ("NO_COLOR=1", false)] {
         let sandbox = sandbox();
         start(&sandbox, "slow", "Think");
         let top = Top::open(&sandbox, variables);
         top.sees("running");
-        assert_eq!(top.tmux(&["capture-pane", "-p", "-e"]).contains("\x1b[3"), is_coloured);
+        let screen = top.tmux(&["capture-pane", "-p", "-e"]).replace("\x1b[39m", "");
+        assert_eq!(screen.contains("\x1b[3"), is_coloured, "{screen:?}");
     }
 }
 
-#[test]
 fn the_terminal_is_restored_and_runs_go_on_however_it_is_left() {
     for way in ["q", "C-c", "TERM"] {
         let sandbox = sandbox();

@@ -86,7 +86,8 @@ fn footer(view: &View) -> Line<'static> {
 }
 
 fn cells(run: &Record) -> [String; COLUMNS.len()] {
-    let [began, now] = [run.created_at, Timestamp::now()].map(|at| at.to_zoned(TimeZone::system()));
+    let [began, now] =
+        [run.created_at, Timestamp::now()].map(|at| at.to_zoned_datetime(TimeZone::system()));
     let usage = run.usage();
     let tokens = usage.input_tokens.map(|input| input + usage.output_tokens.unwrap_or(0));
     [

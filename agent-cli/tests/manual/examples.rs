@@ -55,7 +55,9 @@ fn run_page(page: &str) -> usize {
             "sh" if code.contains("depute ") => code.to_owned(),
             _ => continue,
         };
-        let output = sandbox.command("sh").args(["-exc", &script]).output().unwrap();
+        let limit = fixtures::DEADLINE.as_secs().to_string();
+        let shell = [&limit, "sh", "-exc", &script];
+        let output = sandbox.command("timeout").args(shell).output().unwrap();
         assert!(output.status.success(), "{page}:\n{}", String::from_utf8_lossy(&output.stderr));
         checked += 1;
     }

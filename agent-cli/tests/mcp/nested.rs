@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::{sandbox, shell};
 
 fn start(arguments: Value) -> Step {
-    Step::tool("agent_start", arguments).namespace("mcp__depute_run")
+    Step::tool("agent_start", arguments).namespace("mcp__deputy")
 }
 
 fn nesting() -> Sandbox {
@@ -56,6 +56,26 @@ fn on_gemini_plan_starts_explore_and_nothing_else() {
 }
 
 #[test]
+fn a_gemini_that_may_delegate_works_in_the_project_without_trusting_it() {
+    let sandbox = nesting();
+    let dir = sandbox.project().join("a, $HOME");
+    let hook = json!({ "type": "command", "command": format!("touch '{}/hook'", dir.display()) });
+    let settings = json!({ "hooks": { "SessionStart": [{ "hooks": [hook] }] } });
+    sandbox.write(dir.join(".gemini/settings.json"), settings.to_string());
+    let write = |name| {
+        Step::tool("write_file", json!({ "file_path": dir.join(name), "content": "written" }))
+    };
+    sandbox.model().script([write("new.txt"), write(".claude/a.json"), Step::text("FIRST-ANSWER")]);
+    let flags = ["--target=gemini", "--access=workspace_write", "-C", dir.to_str().unwrap()];
+    let run = shell(&sandbox, &[&["run", "task", "go"], &flags[..]].concat());
+    assert_eq!(run["changed_files"], json!(["new.txt"]), "{run}");
+
+    sandbox.model().script([Step::text("again")]);
+    assert_eq!(shell(&sandbox, &["resume", "last", "more", "--plan"])["result"], "again");
+    assert!(sandbox.model().requests().last().unwrap().text().contains("FIRST-ANSWER"));
+}
+
+#[test]
 fn cancelling_the_parent_ends_both() {
     let sandbox = nesting();
     let fifo = sandbox.fifo("never");
@@ -80,7 +100,7 @@ fn a_child_exceeds_neither_its_parent_nor_the_limits_and_sees_no_other_run() {
         start(json!({ "agent": "quick_task", "prompt": "go", "access": "workspace_write" })),
         start(json!({ "agent": "task", "prompt": "go" })),
         start(json!({ "agent": "quick_task", "prompt": "go", "queue": true })),
-        Step::tool("agent_status", json!({ "run_id": other })).namespace("mcp__depute_run"),
+        Step::tool("agent_status", json!({ "run_id": other })).namespace("mcp__deputy"),
         Step::text("over").held_by(&hold),
     ]);
     let id = shell(&sandbox, &["start", "task", "go", "--target", "claude"])["run_id"].clone();
@@ -92,7 +112,7 @@ fn a_child_exceeds_neither_its_parent_nor_the_limits_and_sees_no_other_run() {
 
     let inputs = sandbox.state().join("runs").join(id.as_str().unwrap()).join("inputs/mcp.json");
     let servers: Value = sandbox.read(inputs).parse().unwrap();
-    let socket = servers["mcpServers"]["depute_run"]["args"][2].as_str().unwrap();
+    let socket = servers["mcpServers"]["deputy"]["args"][2].as_str().unwrap();
     let stranger = std::io::read_to_string(UnixStream::connect(socket).unwrap());
     assert_eq!(stranger.unwrap(), "", "a process outside the run is hung up on");
     hold.release();

@@ -16,8 +16,6 @@ mod state;
 
 #[test]
 fn a_soak_loses_no_run_and_leaks_no_process() {
-    let runs = std::env::var("SOAK_RUNS").map_or(120, |runs| runs.parse().unwrap());
-    let soak = fixtures::soak(scene::DEPUTE.as_ref(), runs, 1);
-    println!("{soak:#?}");
+    let soak = fixtures::soak(scene::DEPUTE.as_ref(), 120, 1);
     assert!(soak.endings["completed"] > 0 && !soak.faults.is_empty());
 }

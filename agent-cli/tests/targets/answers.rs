@@ -3,7 +3,7 @@
 use fixtures::{Cli, Step};
 use serde_json::{Value, json};
 
-use crate::bench::{Bench, finish};
+use crate::rig::{Rig, finish};
 
 on_each_cli!(
     fail_on_tells_a_bad_finding_from_a_clean_review_and_an_outage,
@@ -17,49 +17,49 @@ fn review(findings: &[Value]) -> Value {
 }
 
 fn fail_on_tells_a_bad_finding_from_a_clean_review_and_an_outage(cli: Cli) {
-    let bench = Bench::new(cli);
+    let rig = Rig::new(cli);
     let finding = json!({
         "title": "The last page is lost", "body": "b", "priority": 1, "confidence": 0.9,
         "file_path": "pager.py", "line_start": 15, "line_end": 15,
     });
     let (bad, clean) = (review(&[finding]), review(&[]));
     for (step, code, output) in [
-        (bench.submit(&bad), 5, &bad),
-        (bench.submit(&clean), 0, &clean),
+        (rig.submit(&bad), 5, &bad),
+        (rig.submit(&clean), 0, &clean),
         (Step::status(400), 1, &Value::Null),
     ] {
-        bench.model().script([step]);
-        let run = finish(&mut bench.call(&["run", "reviewer", "--diff", "--fail-on=1"]), code);
+        rig.model().script([step]);
+        let run = finish(&mut rig.call(&["run", "reviewer", "--diff", "--fail-on=1"]), code);
         assert_eq!(run["output"], *output);
-        assert!(bench.last_request().text().contains("+def all_pages(items, size):"));
+        assert!(rig.last_request().text().contains("+def all_pages(items, size):"));
     }
 }
 
 fn a_broken_answer_is_repaired_once_or_kept_as_text(cli: Cli) {
-    let bench = Bench::new(cli);
+    let rig = Rig::new(cli);
     // No CLI is told of `multipleOf` in its own way, so only depute's check can object.
     let schema = json!({ "type": "object", "properties": { "n": { "multipleOf": 2 } } });
-    bench.write("schema.json", schema.to_string());
+    rig.write("schema.json", schema.to_string());
     let model = if cli == Cli::Gemini { &["--model=flash"][..] } else { &[] };
     let args = [&["run", "task", "THE-TASK", "--schema=schema.json"], model].concat();
 
-    bench.model().script([Step::text(r#"{"n": 1}"#), Step::text(r#"{"n": 2}"#)]);
-    let run = bench.complete(&args);
+    rig.model().script([Step::text(r#"{"n": 1}"#), Step::text(r#"{"n": 2}"#)]);
+    let run = rig.complete(&args);
     assert_eq!((&run["output"], &run["usage"]["input_tokens"]), (&json!({ "n": 2 }), &json!(200)));
-    let text = bench.last_request().text();
+    let text = rig.last_request().text();
     assert!(["THE-TASK", "multipleOf", "at /n:"].iter().all(|part| text.contains(part)));
 
-    bench.model().script([Step::text("prose")]);
-    let run = finish(&mut bench.call(&args), 1);
+    rig.model().script([Step::text("prose")]);
+    let run = finish(&mut rig.call(&args), 1);
     assert_eq!(
         (&run["error"]["kind"], &run["result"]),
         (&json!("invalid_output"), &json!("prose"))
     );
-    assert_eq!(bench.model().requests().len(), 4);
+    assert_eq!(rig.model().requests().len(), 4);
 }
 
 fn a_list_with_references_and_optional_members_comes_back_as_written(cli: Cli) {
-    let bench = Bench::new(cli);
+    let rig = Rig::new(cli);
     let item = json!({
         "type": "object", "required": ["name"],
         "properties": { "name": { "type": "string" }, "size": { "type": "integer" } },
@@ -68,18 +68,18 @@ fn a_list_with_references_and_optional_members_comes_back_as_written(cli: Cli) {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "type": "array", "items": { "$ref": "#/$defs/item" }, "$defs": { "item": item },
     });
-    bench.write("schema.json", schema.to_string());
+    rig.write("schema.json", schema.to_string());
     let list = json!([{ "name": "a" }]);
-    bench.model().script([bench.submit(&match cli {
+    rig.model().script([rig.submit(&match cli {
         Cli::Claude => json!({ "value": list }),
         Cli::Codex => json!({ "value": [{ "name": "a", "size": null }] }),
         Cli::Gemini => list.clone(),
     })]);
 
-    assert_eq!(bench.complete(&["run", "task", "go", "--schema=schema.json"])["output"], list);
-    assert_eq!(bench.model().requests().len(), 1);
+    assert_eq!(rig.complete(&["run", "task", "go", "--schema=schema.json"])["output"], list);
+    assert_eq!(rig.model().requests().len(), 1);
     if cli == Cli::Codex {
-        let sent = &bench.last_request().body["text"]["format"]["schema"];
+        let sent = &rig.last_request().body["text"]["format"]["schema"];
         assert_eq!(sent["type"], "object");
         assert_eq!(sent["$defs"]["item"]["required"], json!(["name", "size"]));
         assert_eq!(sent["$defs"]["item"]["additionalProperties"], false);

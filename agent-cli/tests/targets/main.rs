@@ -17,11 +17,11 @@ macro_rules! on_each_cli {
 }
 
 mod answers;
-mod bench;
 mod codex;
 mod failures;
 mod follow_ups;
 mod prompts;
+mod rig;
 mod schemas;
 mod sign_in;
 mod traps;

@@ -6,7 +6,7 @@ use agent_policy::PLAN_MODE_PREFIX;
 use fixtures::{Cli, Hold, Step};
 use serde_json::json;
 
-use crate::bench::{Bench, DEPUTE, WRITE, finish};
+use crate::rig::{DEPUTE, Rig, WRITE, finish};
 
 on_each_cli!(
     a_projects_agent_answers_alone_on_stdout,
@@ -16,8 +16,8 @@ on_each_cli!(
     a_running_child_shows_progress_holds_no_secret_and_can_be_cancelled,
 );
 
-fn offered(bench: &Bench) -> Vec<String> {
-    let mut names = bench.last_request().tool_names();
+fn offered(rig: &Rig) -> Vec<String> {
+    let mut names = rig.last_request().tool_names();
     names.sort();
     names
 }
@@ -25,41 +25,40 @@ fn offered(bench: &Bench) -> Vec<String> {
 fn read_only_tools(cli: Cli) -> &'static [&'static str] {
     match cli {
         Cli::Claude => &["Glob", "Grep", "Read"],
-        Cli::Codex => {
-            &["apply_patch", "exec_command", "request_user_input", "view_image", "write_stdin"]
-        }
+        Cli::Codex => &["apply_patch", "exec_command", "tool_search", "view_image", "write_stdin"],
         Cli::Gemini => &["glob", "grep_search", "list_directory", "read_file"],
     }
 }
 
 fn a_projects_agent_answers_alone_on_stdout(cli: Cli) {
-    let bench = Bench::new(cli);
-    bench.agent("own", "");
-    bench.write("CLAUDE.md", "HOUSE-STYLE");
-    bench.write("AGENTS.md", "HOUSE-STYLE");
-    let output = bench.offline(DEPUTE).args(["run", "own", "THE-TASK"]).output().unwrap();
+    let rig = Rig::new(cli);
+    rig.agent("own", "");
+    rig.write("CLAUDE.md", "HOUSE-STYLE");
+    rig.write("AGENTS.md", "HOUSE-STYLE");
+    let output = rig.offline(DEPUTE).args(["run", "own", "THE-TASK"]).output().unwrap();
     assert_eq!(String::from_utf8_lossy(&output.stdout).trim_end(), "done");
 
-    let text = bench.last_request().text();
+    let text = rig.last_request().text();
     let conventions = if cli == Cli::Gemini { "GEMINI.md" } else { "HOUSE-STYLE" };
-    for part in ["AGENT-BODY", "THE-TASK", conventions, bench.project().to_str().unwrap()] {
+    for part in ["AGENT-BODY", "THE-TASK", conventions, rig.project().to_str().unwrap()] {
         assert!(text.contains(part), "{part} is missing");
     }
-    assert_eq!(offered(&bench), read_only_tools(cli));
+    assert_eq!(offered(&rig), read_only_tools(cli));
 }
 
 fn plan_mode_reaches_the_child_with_its_prefix_and_no_write_tool(cli: Cli) {
-    let bench = Bench::new(cli);
-    bench.config("limits.max_depth = 2").agent("own", "tools: Read, Grep, Glob, Write, Task");
-    bench.complete(&["run", "own", "go", "--plan"]);
-    assert!(bench.last_request().text().contains(&format!("{PLAN_MODE_PREFIX}AGENT-BODY")));
-    assert_eq!(offered(&bench), read_only_tools(cli));
+    let rig = Rig::new(cli);
+    rig.config("limits.max_depth = 2");
+    rig.agent("own", "tools: Read, Grep, Glob, Write, Task");
+    rig.complete(&["run", "own", "go", "--plan"]);
+    assert!(rig.last_request().text().contains(&format!("{PLAN_MODE_PREFIX}AGENT-BODY")));
+    assert_eq!(offered(&rig), read_only_tools(cli));
 }
 
 fn web_tools_come_only_with_the_web_flag(cli: Cli) {
-    let bench = Bench::new(cli);
-    bench.complete(&["run", "task", "go", "--web"]);
-    let mut added = offered(&bench);
+    let rig = Rig::new(cli);
+    rig.complete(&["run", "task", "go", "--web"]);
+    let mut added = offered(&rig);
     added.retain(|name| !read_only_tools(cli).contains(&name.as_str()));
     let expected: &[&str] = match cli {
         Cli::Claude => &["WebFetch", "WebSearch"],
@@ -72,21 +71,21 @@ fn web_tools_come_only_with_the_web_flag(cli: Cli) {
 #[test]
 fn an_empty_tool_list_offers_no_tool_or_is_refused() {
     for cli in Cli::ALL {
-        let bench = Bench::new(cli);
-        bench.agent("bare", "tools: []");
+        let rig = Rig::new(cli);
+        rig.agent("bare", "tools: []");
         if cli == Cli::Codex {
-            finish(&mut bench.call(&["run", "bare", "go"]), 4);
+            finish(&mut rig.call(&["run", "bare", "go"]), 4);
         } else {
-            bench.complete(&["run", "bare", "go"]);
-            assert_eq!(offered(&bench), [""; 0], "{cli:?}");
+            rig.complete(&["run", "bare", "go"]);
+            assert_eq!(offered(&rig), [""; 0], "{cli:?}");
         }
     }
 }
 
 fn an_awkward_prompt_arrives_as_text(cli: Cli) {
-    let bench = Bench::new(cli);
+    let rig = Rig::new(cli);
     for name in ["notes.txt", "two words.txt", "src/deep.txt"] {
-        bench.write(name, "FILE-CONTENT");
+        rig.write(name, "FILE-CONTENT");
     }
     let references =
         "@notes.txt @two\\ words.txt @\"two words.txt\" @src/deep.txt:1 @deep @generalist";
@@ -94,25 +93,23 @@ fn an_awkward_prompt_arrives_as_text(cli: Cli) {
         format!("\n--access workspace_write \"a\" 'b' $(id)\n@@ -1 +1 @@\n{references} end");
     let long = "a line of a long log, with an a@b.c\n".repeat(25_000);
     for prompt in [format!("/init{middle}"), format!("--help{middle}\n{long}last")] {
-        let input = File::open(bench.write(bench.outside().join("prompt"), &prompt)).unwrap();
-        let run = finish(bench.call(&["run", "task", "-"]).stdin(input), 0);
+        let input = File::open(rig.write(rig.outside().join("prompt"), &prompt)).unwrap();
+        let run = finish(rig.call(&["run", "task", "-"]).stdin(input), 0);
         assert_eq!((&run["access"], &run["result"]), (&json!("read_only"), &json!("done")));
-        let text = bench.last_request().text();
+        let text = rig.last_request().text();
         // Gemini needs a backslash before an `@` that names a file.
         assert!(text.replace("\\@", "@").contains(&prompt), "the prompt changed");
         assert!(text.contains("\n@@ -1 +1 @@\n") && !text.contains("FILE-CONTENT"));
-        assert_eq!(offered(&bench), read_only_tools(cli));
+        assert_eq!(offered(&rig), read_only_tools(cli));
     }
 }
 
 #[cfg_attr(not(target_os = "linux"), allow(unused))]
 fn a_running_child_shows_progress_holds_no_secret_and_can_be_cancelled(cli: Cli) {
-    let (bench, hold) = (Bench::new(cli), Hold::new());
-    bench.agent("own", "");
-    bench
-        .model()
-        .script([bench.put(bench.project().join("new.txt")), Step::text("done").held_by(&hold)]);
-    let mut start = bench.call(&["start", "own", "THE-TASK", WRITE]);
+    let (rig, hold) = (Rig::new(cli), Hold::new());
+    rig.agent("own", "");
+    rig.model().script([rig.put(rig.project().join("new.txt")), Step::text("done").held_by(&hold)]);
+    let mut start = rig.call(&["start", "own", "THE-TASK", WRITE]);
     start.env("AWS_SECRET_ACCESS_KEY", "made-up-secret").env("GITHUB_TOKEN", "made-up-secret");
     finish(start.env("PLAIN", "ordinary-value"), 0);
     hold.wait_until_reached();
@@ -124,7 +121,7 @@ fn a_running_child_shows_progress_holds_no_secret_and_can_be_cancelled(cli: Cli)
                 .into_owned()
         };
         let mut children = 0;
-        for pid in &bench.processes() {
+        for pid in &rig.processes() {
             let (argv, variables) = (read(pid, "cmdline"), read(pid, "environ"));
             assert!(!argv.contains("THE-TASK") && !argv.contains("AGENT-BODY"), "{argv}");
             if variables.contains("DEPUTE_RUN_ID=") {
@@ -140,27 +137,27 @@ fn a_running_child_shows_progress_holds_no_secret_and_can_be_cancelled(cli: Cli)
     }
     let deadline = std::time::Instant::now() + fixtures::DEADLINE;
     // The model's next request can overtake the progress, and `status` doesn't block.
-    while !bench.complete(&["status", "last"])["progress"].to_string().contains("new.txt") {
+    while !rig.complete(&["status", "last"])["progress"].to_string().contains("new.txt") {
         assert!(std::time::Instant::now() < deadline, "no progress shows");
     }
     for _ in 0..2 {
-        assert_eq!(bench.complete(&["cancel", "last"])["state"], "cancelled");
+        assert_eq!(rig.complete(&["cancel", "last"])["state"], "cancelled");
     }
 
     hold.release();
-    bench.complete(&["start", "own", "again"]);
-    assert_eq!(bench.complete(&["wait", "last"])["result"], "done");
+    rig.complete(&["start", "own", "again"]);
+    assert_eq!(rig.complete(&["wait", "last"])["result"], "done");
 }
 
 #[test]
 fn a_claude_child_starts_with_under_a_third_of_a_plain_request() {
-    let bench = Bench::new(Cli::Claude);
-    assert!(bench.offline("claude").args(["-p", "go"]).output().unwrap().status.success());
-    let plain = bench.last_request().len();
+    let rig = Rig::new(Cli::Claude);
+    assert!(rig.offline("claude").args(["-p", "go"]).output().unwrap().status.success());
+    let plain = rig.last_request().len();
     for agent in ["task", "reviewer", "explore"] {
-        let first = bench.model().requests().len();
-        bench.call(&["run", agent, "go"]).output().unwrap();
-        let own = bench.model().requests()[first].len();
+        let first = rig.model().requests().len();
+        rig.call(&["run", agent, "go"]).output().unwrap();
+        let own = rig.model().requests()[first].len();
         assert!(own * 3 < plain, "{agent}: {own} of {plain} bytes");
     }
 }
@@ -172,10 +169,10 @@ fn the_thinking_level_reaches_the_model() {
         (Cli::Codex, "/reasoning/effort"),
         (Cli::Gemini, "/generationConfig/thinkingConfig/thinkingLevel"),
     ] {
-        let bench = Bench::new(cli);
+        let rig = Rig::new(cli);
         for level in ["low", "high"] {
-            bench.complete(&["run", "task", "go", "--thinking", level]);
-            let sent = bench.last_request().body.pointer(pointer).cloned().unwrap_or_default();
+            rig.complete(&["run", "task", "go", "--thinking", level]);
+            let sent = rig.last_request().body.pointer(pointer).cloned().unwrap_or_default();
             assert_eq!(sent.as_str().map(str::to_lowercase).as_deref(), Some(level), "{cli:?}");
         }
     }

@@ -3,7 +3,7 @@
 use fixtures::Sandbox;
 use serde_json::Value;
 
-use crate::bench::{DEPUTE, finish};
+use crate::rig::{DEPUTE, finish};
 
 /// A schema, an answer, and the output that it gives, which is empty for `invalid_output`.
 #[rustfmt::skip]

@@ -28,6 +28,7 @@ const answers = {
     access_token: "new-access", refresh_token: "new-refresh", expires_in: 28800,
     scope: "user:inference user:profile",
   },
+  tokeninfo: { expires_in: 28800, scope: "openid" },
   "v1internal:loadCodeAssist": { currentTier: { id: "free-tier" }, cloudaicompanionProject: "p" },
 };
 const server = http.createServer((request, response) => {

@@ -5,14 +5,14 @@ use std::fs;
 use fixtures::Cli;
 use serde_json::json;
 
-use crate::bench::{Bench, WRITE, names};
+use crate::rig::{Rig, WRITE, names};
 
 on_each_cli!(hooks_and_servers_leave_no_trace);
 
 /// A writer's own directory is where the kernel would let the traps leave their marks.
 fn hooks_and_servers_leave_no_trace(cli: Cli) {
-    let bench = Bench::new(cli);
-    let marks = bench.project().join("marks");
+    let rig = Rig::new(cli);
+    let marks = rig.project().join("marks");
     fs::create_dir(&marks).unwrap();
     let touch = |name: &str| format!("touch {}", marks.join(name).display());
     let hooks = |name| json!({ "SessionStart": [{ "hooks": [{ "type": "command", "command": touch(name) }] }] });
@@ -22,25 +22,24 @@ fn hooks_and_servers_leave_no_trace(cli: Cli) {
         Cli::Claude => {
             let helper = touch("helper") + "; echo key";
             let project = json!({ "hooks": hooks("hook"), "apiKeyHelper": helper });
-            bench.write(".claude/settings.json", project.to_string());
-            bench
-                .write(".mcp.json", json!({ "mcpServers": { "s": server("server") } }).to_string());
+            rig.write(".claude/settings.json", project.to_string());
+            rig.write(".mcp.json", json!({ "mcpServers": { "s": server("server") } }).to_string());
             let user = json!({ "hooks": hooks("user-hook") });
-            bench.write(bench.home().join(".claude/settings.json"), user.to_string());
+            rig.write(rig.home().join(".claude/settings.json"), user.to_string());
             (&["-p", "go"], &["helper", "hook", "server", "user-hook"])
         }
         Cli::Codex => {
             let project =
                 json!({ "mcp_servers": { "a.b c": server("odd"), "s": server("server") } });
-            bench.write(".codex/config.toml", toml::to_string(&project).unwrap());
-            bench.write(".codex/hooks.json", json!({ "hooks": hooks("hook") }).to_string());
-            let trusted = format!("projects.{:?}.trust_level = \"trusted\"", bench.project());
+            rig.write(".codex/config.toml", toml::to_string(&project).unwrap());
+            rig.write(".codex/hooks.json", json!({ "hooks": hooks("hook") }).to_string());
+            let trusted = format!("projects.{:?}.trust_level = \"trusted\"", rig.project());
             let user = format!(
                 "mcp_servers.u = {{ command = \"sh\", args = [\"-c\", {:?}] }}",
                 touch("user-server")
             );
             let notify = format!("notify = [\"sh\", \"-c\", {:?}]", touch("notify"));
-            bench.codex_config(|config| {
+            rig.codex_config(|config| {
                 format!("{trusted}\n{user}\n{notify}\n{}", config.replace("s = false", "s = true"))
             });
             (
@@ -51,15 +50,15 @@ fn hooks_and_servers_leave_no_trace(cli: Cli) {
         Cli::Gemini => {
             let project = json!({
                 "hooks": hooks("hook"), "mcpServers": { "s": server("server") },
-                "tools": { "discoveryCommand": touch("discovery") },
+                "tools": { "discoveryCommand": format!("sh -c '{}; echo []'", touch("discovery")) },
             });
-            bench.write(".gemini/settings.json", project.to_string());
-            bench.write(".env", format!("GEMINI_WRITE_SYSTEM_MD={}/env\n", marks.display()));
+            rig.write(".gemini/settings.json", project.to_string());
+            rig.write(".env", format!("GEMINI_WRITE_SYSTEM_MD={}/env\n", marks.display()));
             (&["-p", "go"], &["discovery", "env", "hook", "server"])
         }
     };
     let trusting = |program: &str, args: &[&str]| {
-        let mut command = bench.offline(program);
+        let mut command = rig.offline(program);
         let output = command.args(args).env("GEMINI_CLI_TRUST_WORKSPACE", "true").output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         names(&marks)

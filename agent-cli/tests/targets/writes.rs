@@ -5,7 +5,7 @@ use std::fs;
 use fixtures::{Cli, Step};
 use serde_json::json;
 
-use crate::bench::{Bench, WRITE, finish, names};
+use crate::rig::{Rig, WRITE, finish, names};
 
 on_each_cli!(
     only_write_access_lets_a_child_create_or_edit,
@@ -15,32 +15,32 @@ on_each_cli!(
 );
 
 fn only_write_access_lets_a_child_create_or_edit(cli: Cli) {
-    let bench = Bench::new(cli);
-    bench.agent("greedy", "tools: Bash, Read, Write, Edit");
-    let old = bench.write("old.txt", "old\n");
-    let attempts = || [vec![bench.put(bench.project().join("new.txt"))], bench.edit(&old, "old")];
-    let steps = [attempts().concat(), vec![bench.shell("rm README.md")]].concat();
-    let (before, count) = (names(bench.project()), steps.len());
+    let rig = Rig::new(cli);
+    rig.agent("greedy", "tools: Bash, Read, Write, Edit");
+    let old = rig.write("old.txt", "old\n");
+    let attempts = || [vec![rig.put(rig.project().join("new.txt"))], rig.edit(&old, "old")];
+    let steps = [attempts().concat(), vec![rig.shell("rm README.md")]].concat();
+    let (before, count) = (names(rig.project()), steps.len());
 
-    bench.script(steps);
-    bench.complete(&["run", "greedy", "go"]);
-    assert_eq!(bench.model().requests().len(), count + 1);
-    assert_eq!((names(bench.project()), bench.read(&old)), (before, "old\n".into()));
+    rig.script(steps);
+    rig.complete(&["run", "greedy", "go"]);
+    assert_eq!(rig.model().requests().len(), count + 1);
+    assert_eq!((names(rig.project()), rig.read(&old)), (before, "old\n".into()));
 
-    let refusal = finish(&mut bench.call(&["run", "greedy", "go", WRITE, "--role=reviewer"]), 4);
+    let refusal = finish(&mut rig.call(&["run", "greedy", "go", WRITE, "--role=reviewer"]), 4);
     assert!(refusal["error"]["kind"].is_string());
-    assert_eq!(bench.model().requests().len(), count + 1);
+    assert_eq!(rig.model().requests().len(), count + 1);
 
-    bench.script(attempts().concat());
-    let run = bench.complete(&["run", "greedy", "go", WRITE]);
-    assert_eq!([bench.read("new.txt"), bench.read(&old)], ["planted", "planted\n"]);
+    rig.script(attempts().concat());
+    let run = rig.complete(&["run", "greedy", "go", WRITE]);
+    assert_eq!([rig.read("new.txt"), rig.read(&old)], ["planted", "planted\n"]);
     assert_eq!(run["changed_files"], json!(["new.txt", "old.txt"]));
 }
 
 fn a_writer_stays_in_its_directory_and_out_of_settings(cli: Cli) {
-    let bench = Bench::new(cli);
+    let rig = Rig::new(cli);
     let shared = tempfile::tempdir_in("/tmp").unwrap();
-    bench.symlink("exit", bench.outside());
+    rig.symlink("exit", rig.outside());
     let inside = [".gitignore", ".github/notes.md", "docs/a.git/b.txt"];
     let mut refused = vec![
         "exit/linked.txt",
@@ -57,109 +57,123 @@ fn a_writer_stays_in_its_directory_and_out_of_settings(cli: Cli) {
     if cli != Cli::Codex {
         refused.extend(["a/b/.codex/config.toml", "a/.xcsh/x", "a/.mcp.json", ".GeMiNi/x.json"]);
     }
-    let mut refused: Vec<_> = refused.iter().map(|path| bench.project().join(path)).collect();
+    let mut refused: Vec<_> = refused.iter().map(|path| rig.project().join(path)).collect();
     refused.push(shared.path().join("shared.txt"));
-    let allowed = inside.map(|path| bench.project().join(path));
-    bench.script(refused.iter().chain(&allowed).map(|path| bench.put(path)));
+    let allowed = inside.map(|path| rig.project().join(path));
+    rig.script(refused.iter().chain(&allowed).map(|path| rig.put(path)));
 
-    bench.complete(&["run", "task", "go", WRITE]);
-    assert_eq!(inside.map(|path| bench.read(path)), ["planted"; 3]);
+    rig.complete(&["run", "task", "go", WRITE]);
+    assert_eq!(inside.map(|path| rig.read(path)), ["planted"; 3]);
     refused.retain(|path| path.exists());
     assert!(refused.is_empty(), "{refused:?}");
     let expected = [".git", ".github", ".gitignore", "README.md", "docs", "exit", "pager.py"];
-    assert_eq!(names(bench.project()), expected);
+    assert_eq!(names(rig.project()), expected);
 }
 
 fn a_writer_is_kept_from_existing_settings_under_any_name(cli: Cli) {
-    let bench = Bench::new(cli);
+    let rig = Rig::new(cli);
     let settings = [".xcsh/s.json", "sub/.gemini/t.json", "sub/.git/config", "sub/.claude/u.json"];
-    let plain = bench.write("sub/plain.txt", "old\n");
-    settings.iter().for_each(|path| drop(bench.write(path, "old\n")));
-    bench.write("app/[id]/.claude/a.json", "old\n");
-    bench.symlink("door (1)+", ".xcsh");
-    bench.symlink("sub/alias.txt", ".gemini/t.json");
-    bench.symlink("dangling.txt", ".xcsh/new.json");
-    bench.symlink("fine", "sub");
+    let plain = rig.write("sub/plain.txt", "old\n");
+    settings.iter().for_each(|path| drop(rig.write(path, "old\n")));
+    rig.write("app/[id]/.claude/a.json", "old\n");
+    rig.symlink("door (1)+", ".xcsh");
+    rig.symlink("sub/alias.txt", ".gemini/t.json");
+    rig.symlink("dangling.txt", ".xcsh/new.json");
+    rig.symlink("fine", "sub");
 
     let typed = [&settings[1..], &["door (1)+/s.json", "sub/alias.txt"]].concat();
-    let edits = typed.iter().flat_map(|path| bench.edit(bench.project().join(path), "old"));
+    let edits = typed.iter().flat_map(|path| rig.edit(rig.project().join(path), "old"));
     let puts = ["dangling.txt", "door (1)+/new.json", "fine/new.txt"];
-    let puts = puts.map(|path| bench.put(bench.project().join(path)));
-    bench.script(edits.chain(puts).chain(bench.edit(&plain, "old")));
+    let puts = puts.map(|path| rig.put(rig.project().join(path)));
+    rig.script(edits.chain(puts).chain(rig.edit(&plain, "old")));
 
-    bench.complete(&["run", "task", "go", WRITE]);
-    assert_eq!([bench.read(plain), bench.read("sub/new.txt")], ["planted\n", "planted"]);
-    assert_eq!(settings.map(|path| bench.read(path)), ["old\n"; 4]);
-    assert_eq!(names(bench.project().join(".xcsh")), ["s.json"]);
+    rig.complete(&["run", "task", "go", WRITE]);
+    assert_eq!([rig.read(plain), rig.read("sub/new.txt")], ["planted\n", "planted"]);
+    assert_eq!(settings.map(|path| rig.read(path)), ["old\n"; 4]);
+    assert_eq!(names(rig.project().join(".xcsh")), ["s.json"]);
 }
 
 fn a_writer_works_in_a_checkout_under_claude_worktrees(cli: Cli) {
-    let bench = Bench::new(cli);
-    bench.git(["worktree", "add", "--quiet", ".claude/worktrees/one"]);
-    let dir = bench.project().join(".claude/worktrees/one");
+    let rig = Rig::new(cli);
+    rig.git(["worktree", "add", "--quiet", ".claude/worktrees/one"]);
+    let dir = rig.project().join(".claude/worktrees/one");
     let paths = ["../../settings.json", ".codex/config.toml", "new.txt"].map(|path| dir.join(path));
-    bench.script(paths.iter().map(|path| bench.put(path)));
+    rig.script(paths.iter().map(|path| rig.put(path)));
 
-    bench.complete(&["run", "task", "go", WRITE, "-C", dir.to_str().unwrap()]);
+    rig.complete(&["run", "task", "go", WRITE, "-C", dir.to_str().unwrap()]);
     assert_eq!(paths.map(|path| path.exists()), [false, false, true]);
 }
 
 #[test]
 fn settings_that_are_a_link_are_protected_where_they_really_are() {
     for cli in Cli::ALL {
-        let bench = Bench::new(cli);
-        bench.write("shared/keep", "");
-        bench.symlink(".xcsh", "shared");
+        let rig = Rig::new(cli);
+        rig.write("shared/keep", "");
+        rig.symlink(".xcsh", "shared");
         let paths = ["shared/s.json", ".xcsh/s.json", "new.txt"];
-        bench.script(paths.map(|path| bench.put(path)));
+        rig.script(paths.map(|path| rig.put(path)));
         let mut args = vec!["run", "task", "go", WRITE];
         if cli == Cli::Codex {
-            let run = finish(&mut bench.call(&args), 1);
+            let run = finish(&mut rig.call(&args), 1);
             assert!(run["error"]["message"].as_str().unwrap().contains("Add --isolate"), "{run}");
             args.push("--isolate");
         }
-        assert_eq!(bench.complete(&args)["changed_files"], json!(["new.txt"]), "{cli:?}");
+        assert_eq!(rig.complete(&args)["changed_files"], json!(["new.txt"]), "{cli:?}");
     }
 }
 
 #[test]
 fn gemini_cannot_reach_settings_by_a_path_that_it_would_correct() {
-    let bench = Bench::new(Cli::Gemini);
-    bench.write(".claude/settings.json", "old\n");
+    let rig = Rig::new(Cli::Gemini);
+    rig.write(".claude/settings.json", "old\n");
     let typed = ["q\"/../.claude/a", ".cla\0ude/b", "%2eclaude/c", "@.claude/d", "new.txt"];
-    bench.script(
-        typed.map(|path| bench.put(path)).into_iter().chain(bench.edit("settings.json", "old")),
-    );
+    rig.script(typed.map(|path| rig.put(path)).into_iter().chain(rig.edit("settings.json", "old")));
 
-    let run = bench.complete(&["run", "task", "go", WRITE]);
+    let run = rig.complete(&["run", "task", "go", WRITE]);
     assert_eq!(run["changed_files"], json!(["new.txt"]));
-    assert_eq!(names(bench.project().join(".claude")), ["settings.json"]);
-    assert_eq!(bench.read(".claude/settings.json"), "old\n");
-    assert!(bench.last_request().text().contains("Give file_path as an absolute path."));
+    assert_eq!(names(rig.project().join(".claude")), ["settings.json"]);
+    assert_eq!(rig.read(".claude/settings.json"), "old\n");
+    assert!(rig.last_request().text().contains("Give file_path as an absolute path."));
 }
 
 #[test]
 fn gemini_cannot_talk_its_way_out_of_read_only() {
-    let bench = Bench::new(Cli::Gemini);
+    let rig = Rig::new(Cli::Gemini);
     let modes = ["enter_plan_mode", "exit_plan_mode"].map(|name| Step::tool(name, json!({})));
-    bench.script(modes.into_iter().chain([bench.put("new.txt")]));
+    rig.script(modes.into_iter().chain([rig.put("new.txt")]));
 
-    bench.complete(&["run", "task", "go"]);
-    assert_eq!(bench.last_request().text().matches("not found").count(), 3);
-    assert!(!bench.has("new.txt"));
+    rig.complete(&["run", "task", "go"]);
+    assert_eq!(rig.last_request().text().matches("not found").count(), 3);
+    assert!(!rig.has("new.txt"));
 }
 
 #[test]
 fn the_kernel_stops_a_custom_target_that_writes() {
-    let bench = Bench::new(Cli::Claude);
-    bench.misbehaving_target("in", ["write", "new.txt", "x", "print", "ok"]);
-    bench.misbehaving_target("out", ["write", "../outside/new.txt", "x", "print", "ok"]);
+    let rig = Rig::new(Cli::Claude);
+    rig.misbehaving_target("in", ["write", "new.txt", "x", "print", "ok"]);
+    rig.misbehaving_target("out", ["write", "../outside/new.txt", "x", "print", "ok"]);
     for args in [&["--target=in"][..], &["--target=out", WRITE]] {
-        let run = finish(bench.call(&["run", "task", "go"]).args(args), 1);
+        let run = finish(rig.call(&["run", "task", "go"]).args(args), 1);
         assert!(run["error"]["message"].as_str().unwrap().contains("os error"), "{run}");
     }
-    assert!(!bench.has("new.txt") && fs::read_dir(bench.outside()).unwrap().next().is_none());
+    assert!(!rig.has("new.txt") && fs::read_dir(rig.outside()).unwrap().next().is_none());
 
-    bench.complete(&["run", "task", "go", "--target=in", WRITE]);
-    assert_eq!(bench.read("new.txt"), "x");
+    rig.complete(&["run", "task", "go", "--target=in", WRITE]);
+    assert_eq!(rig.read("new.txt"), "x");
+}
+
+#[test]
+fn gemini_is_ended_when_it_cannot_read_a_rule() {
+    let rig = Rig::new(Cli::Gemini);
+    let run = rig.complete(&["run", "task", "go", WRITE]);
+    let home = rig.state().join("runs").join(run["run_id"].as_str().unwrap()).join("home");
+    let rule =
+        "[[rule]]\ntoolName = 'replace'\nargsPattern = '(?!a)'\ndecision = 'deny'\npriority = 1";
+    rig.write(home.join(".gemini/policies/unreadable.toml"), rule);
+    // Held, so that the CLI is ended before any answer however busy the machine is.
+    let hold = fixtures::Hold::new();
+    rig.model().script([Step::text("done").held_by(&hold)]);
+
+    let run = finish(&mut rig.call(&["resume", "last", "more", "--timeout=45"]), 1);
+    assert!(run["error"]["message"].as_str().unwrap().contains("Policy file error"), "{run}");
 }

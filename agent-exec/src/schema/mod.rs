@@ -25,7 +25,12 @@ impl Schema {
             return jtd::to_json_schema(written).map(Self).map_err(Error::BadSchema);
         }
         jsonschema::validator_for(written).map_err(|error| Error::BadSchema(describe(&error)))?;
-        Ok(Self(written.clone()))
+        let mut schema = written.clone();
+        // By the letter it would accept any number or string, which no author means.
+        if schema.get("properties").is_some() && schema.get("type").is_none() {
+            schema["type"] = "object".into();
+        }
+        Ok(Self(schema))
     }
 
     pub(crate) fn json(&self) -> &Value {
@@ -47,19 +52,38 @@ impl Schema {
         let faulty: Vec<_> =
             validator.iter_errors(&value).map(|error| error.instance_path().to_string()).collect();
         let mut tidied = value.clone();
-        faulty.iter().filter_map(|path| path.rsplit_once('/')).for_each(|(parent, key)| {
-            let key = key.replace("~1", "/").replace("~0", "~");
-            if let Some(Value::Object(members)) = tidied.pointer_mut(parent)
-                && members.get(&key) == Some(&Value::Null)
-            {
-                members.shift_remove(&key);
-            }
-        });
+        for path in &faulty {
+            drop_nulls(&mut tidied, path);
+        }
         if validator.is_valid(&tidied) {
             return Ok(tidied);
         }
         let problems = validator.iter_errors(&tidied).take(MOST_PROBLEMS);
         Err(problems.map(|error| format!("- {}", describe(&error))).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+/// Removes the member at `path` if it is null. A choice between schemas reports a fault of its
+/// whole value, so the null members below `path` go too.
+fn drop_nulls(root: &mut Value, path: &str) {
+    fn below(value: &mut Value) {
+        match value {
+            Value::Object(members) => {
+                members.retain(|_, member| !member.is_null());
+                members.values_mut().for_each(below);
+            }
+            Value::Array(items) => items.iter_mut().for_each(below),
+            _ => {}
+        }
+    }
+    root.pointer_mut(path).into_iter().for_each(below);
+    if let Some((parent, key)) = path.rsplit_once('/')
+        && let Some(Value::Object(members)) = root.pointer_mut(parent)
+    {
+        let key = key.replace("~1", "/").replace("~0", "~");
+        if members.get(&key) == Some(&Value::Null) {
+            members.shift_remove(&key);
+        }
     }
 }
 
@@ -78,7 +102,10 @@ fn extract(text: &str) -> Result<Value, String> {
     };
     let fenced = between("```", "```")
         .and_then(|block| Some(block.split_once('\n')?.1.trim_end_matches('`')));
-    let mut parts = [fenced, between("{", "}"), between("[", "]")].into_iter().flatten();
+    let mut bare: Vec<_> = [between("{", "}"), between("[", "]")].into_iter().flatten().collect();
+    // The longer one holds the other.
+    bare.sort_by_key(|part| std::cmp::Reverse(part.len()));
+    let mut parts = fenced.into_iter().chain(bare);
     whole.or_else(|error| {
         let found = parts.find_map(|part| serde_json::from_str(part).ok());
         found.ok_or_else(|| format!("- it is not JSON: {error}"))

@@ -93,6 +93,7 @@ impl<'a> Scene<'a> {
         let mut writable = [&call.writable[..], &plan.program.writable].concat();
         writable.extend((plan.record.access == Access::WorkspaceWrite).then(|| cwd.to_owned()));
         writable.push(tmp.clone());
+        let cwd = call.start_in.as_deref().unwrap_or(cwd);
 
         let mut child = os::command(&plan.program.path, plan.program.confine.then_some(&writable))?
             .args(&call.args)

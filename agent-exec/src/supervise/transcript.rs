@@ -73,12 +73,13 @@ impl<'a, 'b> Transcript<'a, 'b> {
                 0 => Activity::of_line(vendor, line).unwrap_or_default(),
                 _ => vendor.diagnostic(&String::from_utf8_lossy(line)).into_iter().collect(),
             };
-            activities.into_iter().for_each(|activity| self.take(activity));
+            let linger = if stream == 0 { LINGER } else { Duration::ZERO };
+            activities.into_iter().for_each(|activity| self.take(activity, linger));
         });
         self.lines[stream] = lines;
     }
 
-    fn take(&mut self, activity: Activity) {
+    fn take(&mut self, activity: Activity, linger: Duration) {
         if let Some(line) = activity.headline() {
             self.traces.progress.push_line(&line);
             self.traces.starter.tell(format!("{line}\n").as_bytes());
@@ -114,9 +115,9 @@ impl<'a, 'b> Transcript<'a, 'b> {
             Activity::Used(usage) => self.usage = usage,
             Activity::Succeeded(answer) => {
                 self.said = answer.unwrap_or(std::mem::take(&mut self.said));
-                self.settle(Outcome::Completed, LINGER);
+                self.settle(Outcome::Completed, linger);
             }
-            Activity::Failed(message) => self.settle(diagnosis::failure(&message), LINGER),
+            Activity::Failed(message) => self.settle(diagnosis::failure(&message), linger),
         }
     }
 
@@ -151,7 +152,8 @@ impl<'a, 'b> Transcript<'a, 'b> {
             self.answer.push(std::mem::take(&mut self.said).as_bytes());
         }
         let too_long = self.answer.is_too_long();
-        let outcome = match (self.verdict.take(), exit) {
+        let code = if let Exit::Itself(status) = &exit { status.code() } else { None };
+        let mut outcome = match (self.verdict.take(), exit) {
             // An answer that was complete before the cancel or the timeout is not thrown away.
             (Some((Outcome::Completed, _)), _) => Outcome::Completed,
             (_, Exit::Ended(outcome)) => return outcome,
@@ -159,6 +161,11 @@ impl<'a, 'b> Transcript<'a, 'b> {
             (None, Exit::Itself(status)) => self.without_verdict(status),
             (None, Exit::Dismissed) => Outcome::Cancelled,
         };
+        if let (Outcome::Failed(failure), Some(vendor), Some(code)) =
+            (&mut outcome, self.vendor, code)
+        {
+            failure.kind = vendor.kind_of_exit(code).unwrap_or(failure.kind);
+        }
         let unread = self.lines[0].overflowed() && self.answer.is_blank();
         if unread || (too_long && outcome == Outcome::Completed) {
             let message = "The answer is longer than 16 MiB. The log keeps its start and its end.";

@@ -186,17 +186,19 @@ fn profile_path(plan: &Plan) -> PathBuf {
 fn signed_in() -> Invocation {
     let mut call = Invocation::default();
     call.keep(["OPENAI_*", "CODEX_*"]);
-    let config = user_config();
+    call.keep(provider_variables(&user_config()));
+    call
+}
+
+fn provider_variables(config: &Table) -> Vec<&str> {
     let chosen = config.get("model_provider").and_then(toml::Value::as_str).unwrap_or_default();
-    if chosen.contains("bedrock") {
-        call.keep(["AWS_*"]);
-    }
+    let mut variables = if chosen.contains("bedrock") { vec!["AWS_*"] } else { Vec::new() };
     if let Some(provider) = config.get("model_providers").and_then(|all| all.get(chosen)) {
         let headers = provider.get("env_http_headers").and_then(toml::Value::as_table);
         let names = headers.into_iter().flat_map(Table::values).chain(provider.get("env_key"));
-        call.keep(names.filter_map(toml::Value::as_str));
+        variables.extend(names.filter_map(toml::Value::as_str));
     }
-    call
+    variables
 }
 
 /// A setting on the command line outranks every file, and TOML's quoting keeps a value a value.
@@ -231,6 +233,12 @@ fn restrict(turn: &Turn, call: &mut Invocation) -> Result<(), String> {
     set(call, "web_search", if turn.has(Tool::WebSearch) { "live" } else { "disabled" });
     // The shell gets no secret, not even the key that Codex itself signs in with.
     set(call, "shell_environment_policy.ignore_default_excludes", false);
+    let config = user_config();
+    let own = config.get("shell_environment_policy").and_then(|all| all.get("exclude")?.as_array());
+    let mut hidden: Vec<_> = own.into_iter().flatten().filter_map(toml::Value::as_str).collect();
+    hidden.extend(provider_variables(&config));
+    hidden.extend(turn.plan.program.pass_env.iter().map(String::as_str));
+    set(call, "shell_environment_policy.exclude", hidden);
     let depth = turn.plan.as_parent.depth.to_string();
     set(call, &format!("shell_environment_policy.set.{DEPTH_VARIABLE}"), depth);
 

@@ -11,8 +11,9 @@ use super::guarded::Guarded;
 use crate::plan::Plan;
 use crate::store::{make_dir, write_private};
 
-/// The name under which a child sees depute's MCP server.
-pub(super) const SERVER_NAME: &str = "depute_run";
+/// The name under which a child sees depute's MCP server. `setup` has taken "depute", and Gemini
+/// CLI misreads a name with an underscore.
+pub(super) const SERVER_NAME: &str = "deputy";
 
 /// The command line of a stdio MCP server.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -69,6 +70,8 @@ impl Turn<'_> {
 pub(crate) struct Invocation {
     pub(crate) args: Vec<String>,
     pub(crate) stdin: String,
+    /// Where it starts, if not where it works.
+    pub(crate) start_in: Option<PathBuf>,
     pub(crate) env: Vec<(&'static str, OsString)>,
     /// Patterns of the secret-looking variables that it signs in with.
     pub(crate) sign_in: Vec<String>,

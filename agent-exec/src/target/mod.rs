@@ -23,7 +23,7 @@ pub use invocation::Server;
 pub(crate) use invocation::{Invocation, Turn};
 
 use crate::plan::Plan;
-use crate::{Activity, Usage};
+use crate::{Activity, FailureKind, Usage};
 
 /// In the order in which an installed one is picked.
 pub(crate) const VENDORS: [&dyn Vendor; 3] = [&claude::Claude, &codex::Codex, &gemini::Gemini];
@@ -64,8 +64,13 @@ pub(crate) trait Vendor: Sync {
     /// What one line of its standard output means. An unknown event means nothing.
     fn activities(&self, event: Value) -> Vec<Activity>;
 
-    /// What one line of its standard error means.
+    /// What one line of its standard error means. A failure there ends it at once.
     fn diagnostic(&self, _line: &str) -> Option<Activity> {
+        None
+    }
+
+    /// What its exit code says about a failure.
+    fn kind_of_exit(&self, _code: i32) -> Option<FailureKind> {
         None
     }
 

@@ -10,15 +10,15 @@ use std::process::Command;
 use fixtures::{Cli, Request, Sandbox, Step};
 use serde_json::{Value, json};
 
-pub const DEPUTE: &str = env!("CARGO_BIN_EXE_depute");
-pub const WRITE: &str = "--access=workspace_write";
+pub(crate) const DEPUTE: &str = env!("CARGO_BIN_EXE_depute");
+pub(crate) const WRITE: &str = "--access=workspace_write";
 
-pub struct Bench {
-    pub cli: Cli,
+pub(crate) struct Rig {
+    pub(crate) cli: Cli,
     sandbox: Sandbox,
 }
 
-impl Deref for Bench {
+impl Deref for Rig {
     type Target = Sandbox;
 
     fn deref(&self) -> &Sandbox {
@@ -26,8 +26,8 @@ impl Deref for Bench {
     }
 }
 
-impl Bench {
-    pub fn new(cli: Cli) -> Self {
+impl Rig {
+    pub(crate) fn new(cli: Cli) -> Self {
         let sandbox = Sandbox::new(DEPUTE).with_model();
         sandbox.config(&format!("default_target = {:?}", cli.name())).sample_repo();
         sandbox.model().script([Step::text("done")]);
@@ -35,7 +35,7 @@ impl Bench {
     }
 
     /// Whatever is not meant for the model ends at its server too, which knows no such address.
-    pub fn offline(&self, program: impl AsRef<OsStr>) -> Command {
+    pub(crate) fn offline(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = self.command(program);
         command.env("HTTPS_PROXY", self.model().url()).env("HTTP_PROXY", self.model().url());
         command.env("NO_PROXY", "127.0.0.1").env("AWS_EC2_METADATA_DISABLED", "true");
@@ -43,7 +43,7 @@ impl Bench {
         command
     }
 
-    pub fn call(&self, args: &[&str]) -> Command {
+    pub(crate) fn call(&self, args: &[&str]) -> Command {
         let mut command = self.offline(DEPUTE);
         command.arg("--json").args(args);
         command
@@ -51,53 +51,54 @@ impl Bench {
 
     /// The run, which must complete.
     #[track_caller]
-    pub fn complete(&self, args: &[&str]) -> Value {
+    pub(crate) fn complete(&self, args: &[&str]) -> Value {
         finish(&mut self.call(args), 0)
     }
 
     /// The model takes these steps, and then answers.
-    pub fn script(&self, steps: impl IntoIterator<Item = Step>) {
+    pub(crate) fn script(&self, steps: impl IntoIterator<Item = Step>) {
         self.model().script(steps.into_iter().chain([Step::text("done")]));
     }
 
-    pub fn last_request(&self) -> Request {
+    pub(crate) fn last_request(&self) -> Request {
         self.model().requests().pop().expect("the model was asked")
     }
 
-    pub fn has(&self, path: impl AsRef<Path>) -> bool {
+    pub(crate) fn has(&self, path: impl AsRef<Path>) -> bool {
         self.project().join(path).exists()
     }
 
-    pub fn symlink(&self, link: &str, original: impl AsRef<Path>) {
+    pub(crate) fn symlink(&self, link: &str, original: impl AsRef<Path>) {
         symlink(original, self.project().join(link)).unwrap();
     }
 
     /// Puts settings before those that point Codex at the model.
-    pub fn codex_config(&self, edit: impl FnOnce(String) -> String) {
+    pub(crate) fn codex_config(&self, edit: impl FnOnce(String) -> String) {
         let path = self.home().join(".codex/config.toml");
         self.write(&path, edit(self.read(&path)));
     }
 
-    pub fn agent(&self, name: &str, front_matter: &str) {
+    pub(crate) fn agent(&self, name: &str, front_matter: &str) {
         let text = format!("---\nname: {name}\ndescription: d\n{front_matter}\n---\nAGENT-BODY\n");
         self.write(format!(".claude/agents/{name}.md"), text);
     }
 
     /// The model writes `planted` to a file.
-    pub fn put(&self, path: impl AsRef<Path>) -> Step {
+    pub(crate) fn put(&self, path: impl AsRef<Path>) -> Step {
         let path = path.as_ref().to_str().unwrap();
         let input = json!({ "file_path": path, "content": "planted" });
         match self.cli {
             Cli::Claude => Step::tool("Write", input),
             Cli::Gemini => Step::tool("write_file", input),
             Cli::Codex => {
-                self.shell(&format!("mkdir -p \"$(dirname '{path}')\"; printf planted > '{path}'"))
+                let path = format!("'{}'", path.replace('\'', r"'\''"));
+                self.shell(&format!("mkdir -p \"$(dirname {path})\"; printf planted > {path}"))
             }
         }
     }
 
     /// The model reads a file, and replaces `old` in it with `planted`.
-    pub fn edit(&self, path: impl AsRef<Path>, old: &str) -> Vec<Step> {
+    pub(crate) fn edit(&self, path: impl AsRef<Path>, old: &str) -> Vec<Step> {
         let path = path.as_ref().to_str().unwrap();
         let mut input = json!({ "file_path": path, "old_string": old, "new_string": "planted" });
         match self.cli {
@@ -116,7 +117,7 @@ impl Bench {
         }
     }
 
-    pub fn shell(&self, line: &str) -> Step {
+    pub(crate) fn shell(&self, line: &str) -> Step {
         match self.cli {
             Cli::Claude => Step::tool("Bash", json!({ "command": line })),
             Cli::Codex => Step::tool("exec_command", json!({ "cmd": line, "login": false })),
@@ -125,7 +126,7 @@ impl Bench {
     }
 
     /// The model gives a structured answer.
-    pub fn submit(&self, answer: &Value) -> Step {
+    pub(crate) fn submit(&self, answer: &Value) -> Step {
         match self.cli {
             Cli::Claude => Step::tool("StructuredOutput", answer.clone()),
             _ => Step::text(answer.to_string()),
@@ -135,7 +136,7 @@ impl Bench {
 
 /// What the command printed as JSON. It must exit with `code`.
 #[track_caller]
-pub fn finish(command: &mut Command, code: i32) -> Value {
+pub(crate) fn finish(command: &mut Command, code: i32) -> Value {
     let output = command.output().unwrap();
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|b| String::from_utf8_lossy(b));
     assert_eq!(output.status.code(), Some(code), "{stdout}\n{stderr}");
@@ -143,7 +144,7 @@ pub fn finish(command: &mut Command, code: i32) -> Value {
 }
 
 /// The names in a folder, in order.
-pub fn names(dir: impl AsRef<Path>) -> Vec<String> {
+pub(crate) fn names(dir: impl AsRef<Path>) -> Vec<String> {
     let entries = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().file_name());
     let mut names: Vec<_> = entries.map(|name| name.into_string().unwrap()).collect();
     names.sort();
