@@ -24,7 +24,11 @@ pub(crate) fn rights(
     let plan = request.plan || parent.plan;
     let wants_write = request.access == Some(Access::WorkspaceWrite);
     if role != Role::Worker {
-        refuse_writing(request, format!("the role {role}"))?;
+        let unknown = definition.role.as_ref().filter(|written| written.parse::<Role>().is_err());
+        let whom = unknown.map_or(format!("the role {role}"), |written| {
+            format!("the agent's unknown role {written:?}, which counts as advisor")
+        });
+        refuse_writing(request, whom)?;
     } else if definition.read_only {
         refuse_writing(request, format!("the agent \"{}\"", definition.name))?;
     }
