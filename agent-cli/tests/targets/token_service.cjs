@@ -45,4 +45,6 @@ server.on("connect", (_, socket) => {
   socket.on("error", () => {}).write("HTTP/1.1 200 OK\r\n\r\n");
   server.emit("connection", new tls.TLSSocket(socket, { isServer: true, cert, key }));
 });
-server.listen(0, "127.0.0.1", () => console.log(server.address().port));
+server.listen(0, "127.0.0.1", () => {
+  console.log(/** @type {import("net").AddressInfo} */ (server.address()).port);
+});
