@@ -52,13 +52,12 @@ impl App {
             home: home.as_deref().map(resolved),
             own_files: vec![resolved(&places.config), resolved(&places.state)],
         };
-        let server = (host.max_depth > 1).then(std::env::current_exe).transpose()?;
         let runner = Runner {
             store: Store::new(&places.state),
             limits: settings.limits(),
             targets,
             detach,
-            server: server.map(|program| Server { program, args: vec!["mcp".into()] }),
+            server: (host.max_depth > 1).then(mcp_server).transpose()?,
         };
         Ok(Self { places, settings, runner, host, home: home.unwrap_or_default() })
     }
@@ -88,6 +87,11 @@ impl App {
             definition: entry.definition,
         }
     }
+}
+
+/// The command line of this program's MCP server.
+pub(crate) fn mcp_server() -> Result<Server> {
+    Ok(Server { program: std::env::current_exe()?, args: vec!["mcp".into()] })
 }
 
 /// Whoever runs this process, as far as its flags, its environment and its ancestors tell.

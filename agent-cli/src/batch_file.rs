@@ -7,7 +7,7 @@ use agent_policy::{Request, UnknownWord};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::order::{Attachment, Order, tool_list};
+use crate::order::{Attachment, Order};
 use crate::problem::{Problem, Result};
 use crate::{findings, span};
 
@@ -82,7 +82,7 @@ pub(crate) fn order(fields: Map<String, Value>, locator: &dyn Locator) -> Result
         access: fields.word("access")?,
         model: fields.text("model")?,
         thinking: fields.word("thinking")?,
-        tools: fields.list("tools", tool_list)?,
+        tools: fields.list("tools", agent_def::tool_list)?,
         timeout: fields.parsed("timeout", span::parse)?,
         plan: fields.take("plan")?.unwrap_or_default(),
         schema: match fields.take("schema")? {

@@ -56,13 +56,3 @@ pub(crate) fn read_data(path: &Path) -> Result<Value> {
         Problem::input(format!("{}{line}: {}", path.display(), problem.cause)).hint(problem.fix)
     })
 }
-
-/// A comma list of tools. A comma in parentheses doesn't split.
-pub(crate) fn tool_list(text: &str) -> Vec<String> {
-    let mut depth = 0_i32;
-    let names = text.split(|c| {
-        depth += i32::from(c == '(') - i32::from(c == ')');
-        c == ',' && depth <= 0
-    });
-    names.map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect()
-}

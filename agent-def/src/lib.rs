@@ -44,6 +44,7 @@ mod yaml;
 
 pub use definition::{Definition, Family, Source, Spawns};
 pub use format::{Format, MAX_BYTES, check_size};
+pub use names::tool_list;
 pub use parser::{Parsed, Parser, parse};
 pub use problem::{Problem, excerpt};
 pub use template::Template;

@@ -37,6 +37,11 @@ pub(crate) fn split(text: &str) -> impl Iterator<Item = &str> {
     split_at(text, |c| matches!(c, ',' | ';' | '\n' | '，' | '、'))
 }
 
+/// The entries of a comma list of tools. A comma in parentheses doesn't split.
+pub fn tool_list(text: &str) -> Vec<String> {
+    split(text).map(str::to_owned).collect()
+}
+
 pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
     split_at(text, char::is_whitespace)
 }

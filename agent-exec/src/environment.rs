@@ -99,7 +99,7 @@ fn is_inherited(name: &OsStr, value: &OsStr, plan: &Plan, call: &Invocation) -> 
 }
 
 /// A pattern may begin or end with `*`.
-fn matches(pattern: &str, name: &str) -> bool {
+pub(crate) fn matches(pattern: &str, name: &str) -> bool {
     match (pattern.strip_suffix('*'), pattern.strip_prefix('*')) {
         (Some(prefix), _) => name.starts_with(prefix),
         (_, Some(suffix)) => name.ends_with(suffix),

@@ -10,7 +10,7 @@ use super::{Globals, batch, dry_run, one_run, results};
 use crate::app::{self, App};
 use crate::args::{JobFlags, NewRun, Resume};
 use crate::intake::{Intake, Prepared, skipped};
-use crate::order::{Attachment, Order, read_data, read_input, tool_list};
+use crate::order::{Attachment, Order, read_data, read_input};
 use crate::problem::{Exit, Kind, Problem, Result};
 use crate::{show, span};
 
@@ -80,7 +80,7 @@ fn order(flags: &JobFlags, globals: &Globals) -> Result<Order> {
             access: flags.access,
             model: flags.model.clone(),
             thinking: flags.thinking,
-            tools: flags.tools.as_deref().map(tool_list),
+            tools: flags.tools.as_deref().map(agent_def::tool_list),
             timeout: flags.timeout,
             plan: flags.plan,
             schema: flags.schema.as_deref().map(read_data).transpose()?,

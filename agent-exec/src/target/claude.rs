@@ -57,6 +57,8 @@ impl Vendor for Claude {
             providers: &["anthropic"],
             small_model: "haiku",
             max_prompt_chars: MAX_PROMPT_BYTES,
+            user_scope: &["--scope", "user"],
+            strips_servers_environment: false,
             markers: &[
                 "CLAUDECODE",
                 "CLAUDE_CODE_ENTRYPOINT",

@@ -1,6 +1,6 @@
 //! The programs that a job can run on.
 //!
-//! A vendor's CLI is one file here that implements [`Vendor`], and one entry in [`VENDORS`].
+//! A vendor's CLI is one module here that implements [`Vendor`], and one entry in [`VENDORS`].
 
 mod catalog;
 mod checkup;
@@ -11,6 +11,7 @@ pub(crate) mod diagnosis;
 mod gemini;
 mod guarded;
 mod invocation;
+mod registration;
 
 use std::path::PathBuf;
 
@@ -22,6 +23,7 @@ pub use checkup::Checkup;
 pub use invocation::Server;
 pub(crate) use invocation::{Invocation, Turn};
 
+use self::registration::Entry;
 use crate::plan::Plan;
 use crate::{Activity, FailureKind, Usage};
 
@@ -47,6 +49,9 @@ pub(crate) struct Facts {
     pub(crate) max_prompt_chars: usize,
     /// Variables by which this CLI, as a parent, would change how a child behaves.
     pub(crate) markers: &'static [&'static str],
+    /// The flags that make its `mcp add` and `mcp remove` act for the user, not one project.
+    pub(crate) user_scope: &'static [&'static str],
+    pub(crate) strips_servers_environment: bool,
 }
 
 /// How to call one vendor's CLI, and how to read it.
@@ -82,6 +87,17 @@ pub(crate) trait Vendor: Sync {
     /// Whether the user is signed in, without a model call. `ask` runs the CLI with some
     /// arguments, and returns what it printed if it succeeded.
     fn is_signed_in(&self, ask: &dyn Fn(&[&str]) -> Option<String>) -> bool;
+
+    /// What follows the name in its `mcp add`.
+    fn server_arguments(&self, entry: &Entry) -> Vec<String> {
+        let command = ["--".to_owned(), entry.program()];
+        entry.env_flags().chain(command).chain(entry.server.args.clone()).collect()
+    }
+
+    /// Sets what its `mcp add` has no flag for.
+    fn complete_entry(&self, _entry: &Entry) -> crate::Result<()> {
+        Ok(())
+    }
 
     /// Files outside the run's directory that must go when the run ends.
     fn litter(&self, _plan: &Plan) -> Vec<PathBuf> {

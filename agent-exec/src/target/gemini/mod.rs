@@ -11,7 +11,7 @@ use serde_json::Value;
 use self::policy::policy;
 use self::private_home::{SIGN_IN_FILES, furnish_home, private_dir, saved_variables, user_dir};
 use super::invocation::variable;
-use super::{Facts, Invocation, Turn, Vendor, take_text, tool_call};
+use super::{Entry, Facts, Invocation, Turn, Vendor, take_text, tool_call};
 use crate::plan::Plan;
 use crate::{Activity, FailureKind, Usage, briefing};
 
@@ -39,6 +39,8 @@ impl Vendor for Gemini {
             providers: &["google"],
             small_model: "flash",
             max_prompt_chars: 3 << 20,
+            user_scope: &["--scope", "user"],
+            strips_servers_environment: true,
             markers: &[
                 "GEMINI_CLI",
                 "GEMINI_CLI_IDE_*",
@@ -116,6 +118,13 @@ impl Vendor for Gemini {
         keys.into_iter().any(|key| variable(key).is_some())
             || saved_variables().iter().any(|(name, _)| keys.contains(name))
             || SIGN_IN_FILES.iter().any(|name| user_dir().join(name).is_file())
+    }
+
+    fn server_arguments(&self, entry: &Entry) -> Vec<String> {
+        let mut arguments = vec![entry.program()];
+        arguments.extend(entry.env_flags());
+        arguments.extend(entry.forwarded.iter().map(|name| format!("--env={name}=${name}")));
+        [arguments, vec!["--".into()], entry.server.args.clone()].concat()
     }
 
     /// A renewal replaces a link with a copy of the credentials.

@@ -1,16 +1,19 @@
 //! Codex CLI. It runs under its own sandbox, which Landlock would break.
 
-use std::path::{Path, PathBuf};
+mod sandbox;
+mod user_settings;
 
-use agent_policy::{PLAN_MODE_PREFIX, PROTECTED, TargetKind, Thinking, Tool};
+use std::path::PathBuf;
+
+use agent_policy::{PLAN_MODE_PREFIX, TargetKind, Thinking};
 use serde_json::Value;
-use toml::{Table, toml};
+use toml::toml;
 
-use super::invocation::{SERVER_NAME, home, read_settings, variable};
-use super::{Facts, Invocation, Turn, Vendor, take_text};
-use crate::ancestry::DEPTH_VARIABLE;
+use self::user_settings::{codex_home, overrides_instructions, provider_variables, user_config};
+use super::invocation::variable;
+use super::{Entry, Facts, Invocation, Turn, Vendor, take_text};
 use crate::plan::Plan;
-use crate::{Activity, Usage, briefing};
+use crate::{Activity, Error, Usage, briefing};
 
 /// Each acts outside the sandbox, asks for more rights, starts agents, keeps state between runs or
 /// retries for ever.
@@ -47,6 +50,8 @@ impl Vendor for Codex {
             providers: &["openai", "openai-codex"],
             small_model: "gpt-6-luna",
             max_prompt_chars: const { (1 << 20) - PLAN_MODE_PREFIX.len() },
+            user_scope: &[],
+            strips_servers_environment: true,
             markers: &[
                 "CODEX_SANDBOX*",
                 "CODEX_THREAD_ID",
@@ -70,7 +75,7 @@ impl Vendor for Codex {
         call.add(["exec", "--json", "--skip-git-repo-check", "--ignore-rules"]);
         call.option("--cd", turn.cwd.display());
         call.add(DISABLED_FEATURES.map(|feature| format!("--disable={feature}")));
-        restrict(turn, &mut call)?;
+        sandbox::restrict(turn, &mut call)?;
 
         let schema = plan.schema.as_ref().and_then(|schema| schema.strict());
         // Only a profile keeps instructions out of argv without replacing Codex's own.
@@ -154,24 +159,15 @@ impl Vendor for Codex {
         reported.since(before)
     }
 
+    fn complete_entry(&self, entry: &Entry) -> crate::Result<()> {
+        let config = codex_home().join("config.toml");
+        let action = format!("finish the entry in {}", config.display());
+        user_settings::complete(&config, entry).map_err(Error::system(&action))
+    }
+
     fn litter(&self, plan: &Plan) -> Vec<PathBuf> {
         vec![profile_path(plan)]
     }
-}
-
-fn codex_home() -> PathBuf {
-    variable("CODEX_HOME").map_or_else(|| home().join(".codex"), PathBuf::from)
-}
-
-fn user_config() -> Table {
-    read_settings(&codex_home().join("config.toml")).parse().unwrap_or_default()
-}
-
-/// A trusted project's own instructions would replace the profile's, and so the agent's.
-fn overrides_instructions(cwd: &Path) -> bool {
-    let projects = cwd.ancestors().map(|dir| dir.join(".codex")).filter(|dir| *dir != codex_home());
-    let mut configs = projects.map(|dir| read_settings(&dir.join("config.toml")).parse::<Table>());
-    configs.any(|config| config.is_ok_and(|config| config.contains_key("developer_instructions")))
 }
 
 fn profile_name(plan: &Plan) -> String {
@@ -190,92 +186,7 @@ fn signed_in() -> Invocation {
     call
 }
 
-fn provider_variables(config: &Table) -> Vec<&str> {
-    let chosen = config.get("model_provider").and_then(toml::Value::as_str).unwrap_or_default();
-    let mut variables = if chosen.contains("bedrock") { vec!["AWS_*"] } else { Vec::new() };
-    if let Some(provider) = config.get("model_providers").and_then(|all| all.get(chosen)) {
-        let headers = provider.get("env_http_headers").and_then(toml::Value::as_table);
-        let names = headers.into_iter().flat_map(Table::values).chain(provider.get("env_key"));
-        variables.extend(names.filter_map(toml::Value::as_str));
-    }
-    variables
-}
-
 /// A setting on the command line outranks every file, and TOML's quoting keeps a value a value.
 fn set(call: &mut Invocation, key: &str, value: impl Into<toml::Value>) {
     call.option("--config", format_args!("{key}={}", value.into()));
-}
-
-/// The sandbox mounts each of these read-only, so below the top it can only cover what exists.
-fn workspace_rights(turn: &Turn) -> Result<Table, String> {
-    let guarded = turn.guarded();
-    // `apply` refuses protected paths, so in a worktree a replaced link goes nowhere.
-    let is_isolated = turn.plan.isolate || turn.cwd != turn.plan.record.cwd;
-    if let Some(link) = guarded.named_links.first().filter(|_| !is_isolated) {
-        return Err(format!(
-            "Codex's sandbox can't protect {}, which is a symbolic link. \
-             Add --isolate, or choose another target.",
-            link.display()
-        ));
-    }
-    let top = PROTECTED.iter().map(PathBuf::from).filter(|top| !guarded.named_links.contains(top));
-    let paths = top.chain(guarded.named.iter().chain(&guarded.originals).cloned());
-    // Codex takes a name with these for a pattern, and refuses to start.
-    let names = paths.filter_map(|path| path.into_os_string().into_string().ok());
-    let names = names.filter(|name| !name.contains(['*', '?', '[', ']']));
-    Ok(names.map(|name| (name, "read".into())).chain([(".".into(), "write".into())]).collect())
-}
-
-fn restrict(turn: &Turn, call: &mut Invocation) -> Result<(), String> {
-    set(call, "approval_policy", "never");
-    set(call, "notify", Vec::<String>::new());
-    set(call, "agents.enabled", false);
-    set(call, "web_search", if turn.has(Tool::WebSearch) { "live" } else { "disabled" });
-    // The shell gets no secret, not even the key that Codex itself signs in with.
-    set(call, "shell_environment_policy.ignore_default_excludes", false);
-    let config = user_config();
-    let own = config.get("shell_environment_policy").and_then(|all| all.get("exclude")?.as_array());
-    let mut hidden: Vec<_> = own.into_iter().flatten().filter_map(toml::Value::as_str).collect();
-    hidden.extend(provider_variables(&config));
-    hidden.extend(turn.plan.program.pass_env.iter().map(String::as_str));
-    set(call, "shell_environment_policy.exclude", hidden);
-    let depth = turn.plan.as_parent.depth.to_string();
-    set(call, &format!("shell_environment_policy.set.{DEPTH_VARIABLE}"), depth);
-
-    if turn.writes() {
-        let roots = workspace_rights(turn)?;
-        // Named after the run, so that no settings file can hold a profile to merge with it.
-        let name = profile_name(turn.plan);
-        set(call, "default_permissions", name.as_str());
-        let permissions = toml! {
-            extends = ":read-only"
-            [filesystem]
-            ":tmpdir" = "write"
-            ":workspace_roots" = roots
-        };
-        set(call, &format!("permissions.{name}"), permissions);
-    } else {
-        call.add(["--sandbox=read-only"]);
-    }
-
-    let unreadable = |error| format!("Codex's list of MCP servers can't be read: {error}");
-    let listed: Vec<Value> = serde_json::from_str(turn.survey).map_err(unreadable)?;
-    let mut servers = Table::new();
-    for server in &listed {
-        let name = server["name"].as_str().ok_or("Codex listed an MCP server without a name")?;
-        servers.insert(name.to_owned(), toml! { enabled = false }.into());
-    }
-    if let Some(server) = &turn.server {
-        let (program, args) = (server.program.to_string_lossy().into_owned(), server.args.clone());
-        let entry = toml! {
-            command = program
-            args = args
-            required = true
-            default_tools_approval_mode = "approve"
-            omit_tools_from = ["deferred"]
-        };
-        servers.insert(SERVER_NAME.to_owned(), entry.into());
-    }
-    set(call, "mcp_servers", servers);
-    Ok(())
 }
