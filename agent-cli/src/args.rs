@@ -104,6 +104,9 @@ pub(crate) struct Resume {
     pub(crate) id: String,
     #[command(flatten)]
     pub(crate) job: JobFlags,
+    /// The conversation's own target, since a follow-up stays there
+    #[arg(short, long, hide = true)]
+    pub(crate) target: Option<String>,
     /// Print the new run's id and return
     #[arg(long)]
     pub(crate) detach: bool,
@@ -226,6 +229,9 @@ pub(crate) struct Runs {
     /// Only this agent's runs
     #[arg(long)]
     pub(crate) agent: Option<String>,
+    /// Only the runs on this target
+    #[arg(short, long)]
+    pub(crate) target: Option<String>,
     /// Only the runs of the project that holds DIR, or the working directory
     #[arg(long, value_name = "DIR", num_args = 0..=1)]
     pub(crate) project: Option<Option<PathBuf>>,

@@ -63,6 +63,23 @@ pub(crate) fn orders(batch: Value, locator: &dyn Locator) -> Result<Vec<(String,
     (1..).zip(tasks).map(each).collect()
 }
 
+/// YAML takes the rest of `prompt: Fix issue #12` for a comment, which its author didn't mean.
+pub(crate) fn check_uncut(text: &str, batch: &Value) -> Result<()> {
+    let tasks = batch["tasks"].as_array().into_iter().flatten().chain([batch]);
+    let words = tasks.flat_map(|task| [task, &task["prompt"], &task["context"]]);
+    let words: HashSet<_> = words.filter_map(Value::as_str).collect();
+    for (number, line) in (1..).zip(text.lines()) {
+        let Some((kept, lost)) = line.split_once(" #") else { continue };
+        let kept = kept.trim().trim_start_matches("- ");
+        let value = kept.strip_prefix("prompt:").or(kept.strip_prefix("context:")).unwrap_or(kept);
+        if lost.starts_with(|c: char| !c.is_whitespace()) && words.contains(value.trim()) {
+            let message = format!("on line {number}, YAML drops \"#{lost}\" as a comment.");
+            return Err(Problem::input(message).hint("Quote the text, or put a space after the #."));
+        }
+    }
+    Ok(())
+}
+
 pub(crate) fn order(fields: Map<String, Value>, locator: &dyn Locator) -> Result<Order> {
     if let Some(unknown) = fields.keys().find(|key| !KEYS.contains(&key.as_str())) {
         let known = format!("The keys are {}.", KEYS.join(", "));

@@ -34,10 +34,15 @@ pub(crate) fn check_gate(grant: &Grant, diff_is_cut: bool) -> Result<()> {
     Ok(())
 }
 
-/// The exit code for a run. A finding without a readable priority stops any gate.
+/// The exit code for a run. What can't be weighed stops any gate: a finding without a readable
+/// priority, or a verdict of `incorrect` without a finding.
 pub(crate) fn verdict(record: &Record, output: Option<&Value>) -> Exit {
     let findings = output.and_then(|output| output["findings"].as_array()).into_iter().flatten();
-    let stops = |limit: u8| findings.clone().any(|f| priority(f).is_none_or(|p| p <= limit.into()));
+    let is_unexplained = findings.clone().next().is_none()
+        && output.is_some_and(|output| output["overall_correctness"] == "incorrect");
+    let stops = |limit: u8| {
+        is_unexplained || findings.clone().any(|f| priority(f).is_none_or(|p| p <= limit.into()))
+    };
     match record.state() {
         State::Completed if record.fail_on.is_some_and(stops) => Exit::Finding,
         state => state.into(),

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use agent_discovery::{find_agent, find_command};
 use agent_exec::git::{DiffSpec, ReviewDiff, review_diff};
 use agent_exec::{Job, MAX_DIFF_BYTES, Material, Options, RunId};
-use agent_policy::{Agent, Grant, Parent, decide};
+use agent_policy::{Agent, Grant, Parent, Refusal, decide};
 
 use crate::app::App;
 use crate::findings;
@@ -46,6 +46,13 @@ impl<'a> Intake<'a> {
         let (agent, mut notes) = match &resumes {
             Some(earlier) => {
                 let terms = app.store().follow_up(earlier)?;
+                let names = [&terms.agent().called, &earlier.agent];
+                if agent.as_ref().is_some_and(|agent| !names.contains(&agent)) {
+                    return Err(Refusal::Unchangeable("agent").into());
+                }
+                if request.isolate && earlier.worktree.is_none() {
+                    return Err(Refusal::Unchangeable("directory for a worktree").into());
+                }
                 request = terms.request(request)?;
                 (terms.agent().clone(), Vec::new())
             }

@@ -50,8 +50,11 @@ pub(crate) fn read_input(path: &Path) -> Result<String> {
 
 /// A file of JSON or YAML.
 pub(crate) fn read_data(path: &Path) -> Result<Value> {
-    let text = read_input(path)?;
-    serde_json::from_str(&text).or_else(|_| agent_def::yaml_to_json(&text)).map_err(|problem| {
+    parse_data(&read_input(path)?, path)
+}
+
+pub(crate) fn parse_data(text: &str, path: &Path) -> Result<Value> {
+    serde_json::from_str(text).or_else(|_| agent_def::yaml_to_json(text)).map_err(|problem| {
         let line = problem.line.map(|line| format!(":{line}")).unwrap_or_default();
         Problem::input(format!("{}{line}: {}", path.display(), problem.cause)).hint(problem.fix)
     })

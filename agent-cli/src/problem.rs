@@ -33,9 +33,9 @@ impl From<State> for Exit {
 }
 
 impl Exit {
-    /// The code for several runs together.
+    /// The code for several runs together. One run's outage must not hide another's finding.
     pub(crate) fn worst(exits: impl IntoIterator<Item = Self>) -> Self {
-        let order = [Self::Busy, Self::Cancelled, Self::Failed, Self::TimedOut, Self::Finding];
+        let order = [Self::Busy, Self::Cancelled, Self::Finding, Self::Failed, Self::TimedOut];
         let rank = |exit: &Self| order.iter().position(|bad| bad == exit).unwrap_or(order.len());
         exits.into_iter().min_by_key(rank).unwrap_or(Self::Done)
     }

@@ -12,6 +12,13 @@ use serde::Deserialize;
 
 use crate::problem::{Kind, Problem, Result};
 
+const PLAIN_WORDS: [(&str, &str); 4] = [
+    ("a nonzero usize", "a whole number above 0"),
+    ("a nonzero u32", "a whole number above 0"),
+    ("usize", "a whole number"),
+    ("a sequence", r#"a list, as in ["one", "two"]"#),
+];
+
 /// A path in the environment, unless it is unset or empty.
 pub(crate) fn path_variable(name: &str) -> Option<PathBuf> {
     std::path::absolute(std::env::var_os(name)?).ok()
@@ -85,7 +92,11 @@ impl Settings {
         let settings: Self = toml::from_str(&text).map_err(|error| {
             let start = error.span().map_or(0, |span| span.start);
             let line = text.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
-            broken(format!(":{line}"), &error.message().trim_end())
+            let plain =
+                PLAIN_WORDS.iter().fold(error.message().to_owned(), |message, (rusts, own)| {
+                    message.replace(&format!("expected {rusts}"), &format!("expected {own}"))
+                });
+            broken(format!(":{line}"), &plain.trim_end())
         })?;
         for (name, agent) in &settings.agents {
             let level = agent.thinking.as_deref().map(str::parse::<Thinking>).transpose();

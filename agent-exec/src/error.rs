@@ -59,13 +59,13 @@ impl Error {
             Self::Busy(Busy::QueueFull { .. }) | Self::Git { .. } | Self::BadPath { .. } => {
                 return None;
             }
-            Self::Busy(_) => "Or ask for the run to be queued.",
+            Self::Busy(_) => "With --queue the run waits its turn.",
             Self::NoSuchRun(_) => "`depute runs` lists the runs that are kept.",
             Self::Ambiguous { .. } => "Give more of the id.",
             Self::NoSuchEvent(_) => "`depute events` lists them.",
             Self::Unfinished(_) | Self::InUse(_) => "Wait for it to end, or cancel it.",
             Self::NotResumable { .. } => "Start a new run, and tell it what it needs to know.",
-            Self::NoChanges { .. } => "Only an isolated run keeps changes to apply or discard.",
+            Self::NoChanges { .. } => "Its status names the files that it changed.",
             Self::NoProgram(_) | Self::BadTarget { .. } => "Check its table in config.toml.",
             Self::BadSchema(_) => "Give JSON Schema, or JSON Type Definition.",
             Self::Damaged { .. } => "Other runs are not affected. Its log may still be whole.",

@@ -33,6 +33,7 @@
 mod activity;
 mod ancestry;
 mod briefing;
+mod credential;
 mod environment;
 mod error;
 pub mod git;
@@ -60,8 +61,8 @@ pub use record::{Answer, Ending, Failure, FailureKind, Outcome, Record, State};
 pub use run_id::RunId;
 pub use runner::{Job, Mode, Options, Preview, Runner, Started};
 pub use store::{
-    Batch, BatchTask, CANCEL_PATIENCE, Changes, Event, LogReader, MAX_ANSWER_BYTES, RETENTION,
-    RunView, Store, Subject, Swept, Until,
+    Applied, Batch, BatchTask, CANCEL_PATIENCE, Changes, Event, LogReader, MAX_ANSWER_BYTES,
+    RETENTION, RunView, Store, Subject, Swept, Until,
 };
 pub use supervise::{Caller, Detach, NestedCaller, relay, serve_if_asked};
 pub use target::{Checkup, Server, TargetSettings, Targets};

@@ -29,6 +29,9 @@ impl Material {
             self.text = format!("Review this change: {}.", diff.description);
         }
         self.add_block(&format!("The change ({})", diff.description), "diff", &diff.text);
+        let files = diff.text.lines().filter(|line| line.starts_with("diff --git ")).count();
+        let plural = if files == 1 { "" } else { "s" };
+        self.notes.push(format!("the diff: {} ({files} file{plural})", diff.description));
         if diff.cut {
             self.notes
                 .push(format!("the diff is cut at {MAX_DIFF_BYTES} bytes: part is not reviewed"));
@@ -37,7 +40,8 @@ impl Material {
             let names = diff.withheld.join(", ");
             self.text +=
                 &format!("\nThese new files look like secrets. Don't open them: {names}\n");
-            self.notes.push(format!("not sent, since they look like secrets: {names}"));
+            self.notes
+                .push(format!("not sent, since they look like secrets or are unreadable: {names}"));
         }
     }
 

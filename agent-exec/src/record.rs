@@ -38,6 +38,8 @@ pub struct Record {
     pub conversation: RunId,
     /// The run that started it.
     pub parent: Option<RunId>,
+    /// The batch that it is a task of.
+    pub batch: Option<RunId>,
     /// Whether it publishes an event when it ends.
     pub background: bool,
     /// The mildest priority of a finding that its caller takes for a failed check.

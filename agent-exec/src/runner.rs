@@ -110,6 +110,7 @@ impl Runner {
             cwd,
             worktree: None,
             parent: options.parent,
+            batch: None,
             background: false,
             fail_on: options.fail_on,
             created_at: Timestamp::now(),
@@ -154,15 +155,16 @@ impl Runner {
         at_once: usize,
         mode: Mode,
     ) -> Result<Started> {
-        let mut tasks = Vec::new();
+        let (batch_id, mut tasks) = (RunId::random(), Vec::new());
         for (id, Job(plan)) in &mut jobs {
             plan.queue = plan.record.parent.is_none();
             plan.record.background = mode == Mode::Background;
+            plan.record.batch = Some(batch_id.clone());
             tasks.push(BatchTask { id: id.clone(), record: plan.record.clone(), accepted: false });
         }
         let feed = Feed {
             store: self.store.clone(),
-            batch_id: RunId::random(),
+            batch_id,
             jobs: at_once.clamp(1, MOST_JOBS),
             attended: mode == Mode::Attended,
         };
@@ -170,6 +172,7 @@ impl Runner {
         let subject = Subject::Batch(feed.batch_id.clone());
         let spooled = dir.create(&tasks).and_then(|()| feed.spool(jobs.iter().map(|j| &*j.1.0)));
         spooled
+            .and_then(|()| self.store.add_to_index(&feed.batch_id))
             .and_then(|()| self.hand_over(subject, Work::Batch(feed), Detach::Exec, mode))
             .inspect_err(|_| dir.remove())
     }

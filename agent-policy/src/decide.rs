@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
-
 use crate::rights::{Rights, rights};
 use crate::{Access, Agent, Grant, Host, Parent, Refusal, Request, TargetProfile};
-use crate::{model, target_choice, workspace};
+use crate::{model, schema, target_choice, workspace};
 
 /// The timeout of a request that gives none.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15 * 60);
@@ -65,7 +63,7 @@ pub fn decide(
         isolate: request.isolate && access == Access::WorkspaceWrite,
         model,
         thinking,
-        schema: schema(request, agent, parent, &mut notes).cloned(),
+        schema: schema::choose(request, agent, parent, &mut notes)?.cloned(),
         timeout,
         notes,
     })
@@ -80,18 +78,4 @@ fn check_length(prompt: &str, target: &TargetProfile) -> Result<(), Refusal> {
     };
     within(prompt.len(), MAX_PROMPT_BYTES, "bytes", "depute")?;
     within(prompt.chars().count(), target.max_prompt_chars, "characters", &target.name)
-}
-
-/// An agent's prompt is written for its own schema, so that one comes first.
-fn schema<'a>(
-    request: &'a Request,
-    agent: &'a Agent,
-    parent: &'a Parent,
-    notes: &mut Vec<String>,
-) -> Option<&'a Value> {
-    let own = agent.definition.output.as_ref();
-    if own.is_some() && request.schema.as_ref().is_some_and(|asked| Some(asked) != own) {
-        notes.push("the call's schema is ignored: the agent has its own".to_owned());
-    }
-    own.or(request.schema.as_ref()).or(parent.schema.as_ref())
 }

@@ -26,6 +26,8 @@ pub enum Refusal {
     MoreRights(&'static str),
     #[error("A follow-up can't change its conversation's {0}.")]
     Unchangeable(&'static str),
+    #[error("The schema says nothing of the answer's shape: it has no `type` or `properties`.")]
+    NotASchema,
     #[error("The prompt is empty.")]
     EmptyPrompt,
     #[error("The prompt is too long: {taker} takes at most {limit} {unit}, and it has {size}.")]
@@ -68,6 +70,7 @@ impl Refusal {
                 RefusalKind::NoProgram
             }
             Self::EmptyPrompt
+            | Self::NotASchema
             | Self::PromptTooLong { .. }
             | Self::BadTimeout
             | Self::BadModel(_)
@@ -79,7 +82,16 @@ impl Refusal {
     /// What to do next.
     pub fn hint(&self) -> String {
         match self {
-            Self::TooDeep { .. } => "Do this work yourself instead of delegating it.".into(),
+            Self::TooDeep { max_depth: 1 } => {
+                "Do this work yourself instead of delegating it.".into()
+            }
+            Self::TooDeep { .. } => {
+                "Call the tool agent_start if you were given it. Otherwise do this work yourself."
+                    .into()
+            }
+            Self::NotASchema => {
+                r#"Describe it, as in {"properties": {"summary": {"type": "string"}}}."#.into()
+            }
             Self::CannotSpawn { .. } | Self::Blocked { .. } => {
                 "Choose another agent, or do this work yourself.".into()
             }
@@ -90,7 +102,7 @@ impl Refusal {
             Self::UnsafeDirectory { .. } | Self::OutsideParent { .. } => {
                 "Choose the project's own folder as the working directory.".into()
             }
-            Self::IsolatedReader => "Also ask for the access workspace_write.".into(),
+            Self::IsolatedReader => "Also set `access` to workspace_write.".into(),
             Self::MoreRights(_) | Self::Unchangeable(_) => "Start a new run for that.".into(),
             Self::EmptyPrompt => "Say what the agent should do. It knows nothing else.".into(),
             Self::PromptTooLong { .. } => {
@@ -98,6 +110,9 @@ impl Refusal {
             }
             Self::BadTimeout => "Give seconds, or a span such as 15m.".into(),
             Self::BadModel(_) => "Give the name that the target's own CLI takes.".into(),
+            Self::UnknownTarget { name, .. } if name.contains(',') => {
+                "Here a job has one target. Give `tasks` one entry for each.".into()
+            }
             Self::UnknownTarget { name, .. } => {
                 format!("Choose one of those, or add [targets.{name}] to config.toml.")
             }

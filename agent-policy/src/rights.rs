@@ -5,6 +5,9 @@ use agent_def::{Definition, Spawns};
 use crate::tool::{Meaning, allowed_by, denied_by, meaning};
 use crate::{Access, Parent, Refusal, Request, Role, Tool, Tools};
 
+/// The note of an agent that could start others, under the default `max_depth`.
+pub const NOT_NESTED: &str = "can't start other agents (max_depth is 1)";
+
 pub(crate) struct Rights {
     pub(crate) role: Role,
     pub(crate) access: Access,

@@ -74,9 +74,7 @@ fn list(app: &App, cwd: &Path, globals: &Globals) -> Exit {
     let catalog = agent_summaries(&app.roots(cwd), &app.settings.agents);
     warn_of(&catalog.skipped);
     if let count @ 1.. = catalog.warnings.len() {
-        show::remark(format!(
-            "warnings in files that did load: {count} (see `depute agents check`)"
-        ));
+        show::remark(format!("warnings: {count} (see `depute agents check`)"));
     }
     if globals.json {
         show::json(&catalog.entries.iter().map(listed).collect::<Vec<_>>());

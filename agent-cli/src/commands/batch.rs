@@ -11,7 +11,7 @@ use super::{Globals, dry_run, results, run};
 use crate::app::{self, App};
 use crate::batch_file::{self, Locator};
 use crate::intake::{Intake, Tasks};
-use crate::order::{Attachment, read_data};
+use crate::order::{Attachment, parse_data, read_data, read_input};
 use crate::problem::{Exit, Result};
 use crate::{args, show};
 
@@ -37,7 +37,11 @@ pub(super) fn file(args: args::Batch, globals: &Globals) -> Result<Exit> {
     let app = App::load(Detach::Exec)?;
     let parent = app::caller(args.caller.spawns.as_deref());
     let mut intake = Intake::new(&app, &parent, None)?;
-    let orders = batch_file::orders(read_data(&args.file)?, &From(globals.cwd()?))?;
+    let text = read_input(&args.file)?;
+    let batch = parse_data(&text, &args.file)?;
+    batch_file::check_uncut(&text, &batch)
+        .map_err(|problem| problem.within(args.file.display()))?;
+    let orders = batch_file::orders(batch, &From(globals.cwd()?))?;
     let tasks = intake.prepare_all(orders)?;
     start(&app, tasks, args.jobs, super::mode(args.detach), args.dry_run, globals)
 }

@@ -1,5 +1,6 @@
 //! `diff`, `apply` and `discard`.
 
+use agent_exec::{Changes, RunView};
 use serde_json::json;
 
 use super::{Globals, one_run};
@@ -23,18 +24,22 @@ pub(super) fn diff(id: &str, globals: &Globals) -> Result<Exit> {
 pub(super) fn apply(id: &str, globals: &Globals) -> Result<Exit> {
     let store = app::store()?;
     let record = one_run(&store, id)?;
-    let changed_files = store.apply(&record)?;
-    let view = agent_exec::RunView { changed_files, ..store.view(&record)? };
+    let applied = store.apply(&record)?;
+    let mut view = RunView { changed_files: applied.paths, ..store.view(&record)? };
+    view.notes.extend(applied.note.clone());
     Ok(globals.print(&view, || {
         let mut lines = vec![format!("Applied to {}:", record.project.display())];
         lines.extend(view.changed_files.iter().map(|path| format!("  {path}")));
         if view.changed_files.is_empty() {
             lines = vec!["There was nothing to apply.".to_owned()];
         }
-        let kept = view.worktree.iter();
-        lines.extend(
-            kept.map(|dir| format!("New files that git ignores stay in {}", dir.display())),
-        );
+        if let Some(dir) = &view.worktree {
+            let why =
+                applied.note.as_deref().unwrap_or("new files that git ignores are not applied");
+            lines.push(format!("note: {why}"));
+            lines.push(format!("The worktree is kept: {}", dir.display()));
+            lines.push(format!("`depute discard {}` removes it.", record.run_id));
+        }
         lines.join("\n")
     }))
 }
@@ -43,6 +48,7 @@ pub(super) fn discard(id: &str, globals: &Globals) -> Result<Exit> {
     let store = app::store()?;
     let record = one_run(&store, id)?;
     store.discard(&record)?;
-    Ok(globals
-        .print(&store.view(&record)?, || format!("Discarded the changes of {}.", record.run_id)))
+    let view = store.view(&record)?;
+    let what = if view.changes == Some(Changes::Applied) { "worktree" } else { "changes" };
+    Ok(globals.print(&view, || format!("Discarded the {what} of {}.", record.run_id)))
 }

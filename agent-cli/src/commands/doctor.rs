@@ -3,6 +3,7 @@
 use agent_discovery::Severity;
 use agent_exec::{Checkup, Detach};
 use agent_policy::{TargetKind, TargetProfile};
+use rustix::fs::Access;
 use serde::Serialize;
 
 use super::Globals;
@@ -78,15 +79,24 @@ fn settings(app: &App) -> Check {
     let is_installed =
         |name: &&String| app.host.targets.iter().any(|t| t.installed && t.name == **name);
     match chosen.chain(&app.settings.default_target).find(|name| !is_installed(name)) {
-        Some(name) => {
-            check.needs(Status::Error, format!("Install the target \"{name}\", or name another."))
-        }
+        Some(name) => check.needs(
+            Status::Error,
+            format!(
+                "It names the target \"{name}\", which is unknown or not installed. Name another."
+            ),
+        ),
         None => check,
     }
 }
 
 fn state(app: &App) -> Check {
     let (gate, path) = (app.store().gate(app.runner.limits), app.places.state.display());
+    let fix = "Make that directory writable. In a sandbox, use the MCP tools.";
+    let runs = app.places.state.join("runs");
+    if rustix::fs::access(&runs, Access::WRITE_OK).is_err() && runs.exists() {
+        return Check::ok("state", format!("{} is not writable", runs.display()))
+            .needs(Status::Error, fix);
+    }
     match gate.ticket().and_then(|_ticket| gate.snapshot()) {
         Ok(now) => {
             let (active, most) = (now.active, now.limits.max_active);
@@ -95,8 +105,7 @@ fn state(app: &App) -> Check {
                 format!("{path} ({active} of {most} slots taken, {} queued)", now.queued),
             )
         }
-        Err(error) => Check::ok("state", error)
-            .needs(Status::Error, "Make that directory writable. In a sandbox, use the MCP tools."),
+        Err(error) => Check::ok("state", error).needs(Status::Error, fix),
     }
 }
 
@@ -119,7 +128,14 @@ fn target(app: &App, profile: &TargetProfile) -> Check {
         let status =
             if app.settings.targets.contains_key(name) { Status::Error } else { Status::Warning };
         let fix = format!("To use it, install it, or give its path under [targets.{name}].");
-        return Check::ok(name, "not found").needs(status, fix);
+        let set = app
+            .settings
+            .targets
+            .get(name)
+            .and_then(|own| own.program.as_ref().or(own.command.as_ref()?.first()));
+        let detail =
+            set.map_or("not found".to_owned(), |program| format!("{program} is not found"));
+        return Check::ok(name, detail).needs(status, fix);
     };
     let Some(checkup) = targets.checkup(name) else {
         let check = Check::ok(name, format!("custom, {}", path.display()));
@@ -169,5 +185,11 @@ fn agent_files(app: &App, globals: &Globals) -> Result<Vec<Check>> {
         let detail = format!("{}{line}: {}", finding.path.display(), finding.problem.cause);
         Check::ok("agent file", detail).needs(Status::Warning, finding.problem.fix)
     });
-    Ok([summary].into_iter().chain(files).collect())
+    let is_unknown =
+        |name: &&String| agent_discovery::find_agent(&roots, &Default::default(), name).is_err();
+    let unused = app.settings.agents.keys().filter(is_unknown).map(|name| {
+        Check::ok("settings", format!("[agents.{name}] names no agent that is found from here"))
+            .needs(Status::Warning, "Check its spelling against `depute agents list`.")
+    });
+    Ok([summary].into_iter().chain(files).chain(unused).collect())
 }

@@ -14,6 +14,7 @@ mod results;
 mod run;
 mod runs;
 mod setup;
+mod typed_job;
 mod workflows;
 
 use std::path::PathBuf;

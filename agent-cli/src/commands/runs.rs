@@ -22,7 +22,10 @@ pub(super) fn list(args: &Runs, globals: &Globals) -> Result<Exit> {
     };
     let is_wanted = |run: &Record| {
         (args.state.is_empty() || args.state.contains(&run.state()))
-            && args.agent.as_ref().is_none_or(|agent| *agent == run.agent)
+            && args.agent.as_ref().is_none_or(|agent| {
+                *agent == run.agent || *agent == format!("{}:{}", run.source.name(), run.agent)
+            })
+            && args.target.as_ref().is_none_or(|target| *target == run.target)
             && project.as_ref().is_none_or(|project| *project == run.project)
             && is_recent(run)
     };

@@ -114,10 +114,17 @@ impl Call {
 
     pub(super) fn page(&self, subject: &Subject, offset: usize) -> Result<Value> {
         let mut body = page::subject(&self.session.store, subject, offset, PAGE_BYTES)?;
-        if matches!(body["state"].as_str(), Some("queued" | "running")) {
-            body["next"] =
-                format!("It goes on. {}agent_wait returns its result.", self.session.prefix).into();
+        let p = &self.session.prefix;
+        body["next"] = if matches!(body["state"].as_str(), Some("queued" | "running")) {
+            format!("It goes on. {p}agent_wait returns its result.")
+        } else if body["next_offset"].is_u64() {
+            format!("There is more: give {p}agent_status this run_id, and next_offset as offset.")
+        } else if body["changes"] == "pending" {
+            format!("{p}agent_status with view: diff shows its changes. {p}agent_apply lands them.")
+        } else {
+            return Ok(body);
         }
+        .into();
         Ok(body)
     }
 
@@ -151,14 +158,14 @@ impl Call {
 
     fn apply(&self, mut arguments: Fields) -> Result<Value> {
         let store = &self.session.store;
-        let record = self.run(&run_id(&mut arguments)?)?;
+        let mut record = self.run(&run_id(&mut arguments)?)?;
         let discard = arguments.take("discard")? == Some(true);
         self.parent.check_may_write()?;
         self.boundary.check(&record.cwd)?;
         if discard {
             store.discard(&record)?;
-        } else {
-            store.apply(&record)?;
+        } else if let Some(note) = store.apply(&record)?.note {
+            record.notes.insert(0, note);
         }
         Ok(page::summary(store, &record, PAGE_BYTES))
     }

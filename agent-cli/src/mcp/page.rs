@@ -1,6 +1,6 @@
 //! Results cut into pages that every client shows whole.
 
-use agent_exec::{Changes, Record, Store, Subject, shorten};
+use agent_exec::{Record, Store, Subject, shorten};
 use serde_json::{Value, json};
 
 use crate::problem::{Problem, Result};
@@ -69,7 +69,6 @@ pub(super) fn diff(store: &Store, record: &Record, offset: usize) -> Result<Valu
 pub(super) fn summary(store: &Store, record: &Record, room: usize) -> Value {
     let mut view = store.summary(record);
     let aside = room / 10;
-    let pending = view.changes == Some(Changes::Pending);
     abridge(&mut view.changed_files, aside);
     abridge(&mut view.notes, aside.max(200));
     let start = view.progress.len().saturating_sub(room / 4);
@@ -79,9 +78,6 @@ pub(super) fn summary(store: &Store, record: &Record, room: usize) -> Value {
     }
     let mut body = json!(view);
     body["next_offset"] = Value::Null;
-    if pending && room == PAGE_BYTES {
-        body["next"] = "Its changes are only in its worktree until they are applied.".into();
-    }
     body
 }
 

@@ -1,6 +1,7 @@
 //! `agent_start`.
 
 use agent_exec::{Detach, Mode, Subject, Until};
+use agent_policy::Refusal;
 use serde_json::{Map, Value};
 
 use super::calls::{Call, checked};
@@ -55,9 +56,15 @@ impl Call {
         resume: Option<String>,
         queue: bool,
     ) -> Result<Begun> {
+        let names_a_directory = fields.contains_key("cwd");
         let mut order = batch_file::order(fields, &self.boundary)?;
         (order.resumes, order.queue) = (resume.map(|id| self.run(&id)).transpose()?, queue);
-        order.resumes.iter().try_for_each(|earlier| self.boundary.check(&earlier.cwd))?;
+        if let Some(earlier) = &order.resumes {
+            self.boundary.check(&earlier.cwd)?;
+            if names_a_directory && order.request.cwd != earlier.cwd {
+                return Err(Refusal::Unchangeable("directory").into());
+            }
+        }
         Ok(match intake.prepare(order)? {
             Prepared::Ready(_, job) => {
                 Begun::Work(app.runner.start(job, Mode::Background)?.subject)

@@ -100,7 +100,7 @@ impl Tool {
                         "properties": { "id": id, "prompt": id, "agent": id, "target": id },
                     },
                 },
-                "wait": number("Seconds to wait for the result. Default 0: return the run_id"),
+                "wait": number("Seconds to wait for the result. Default 0: return the run_id. Over 50 may outlast your call"),
             }),
             Self::Status => json!({
                 "run_id": id, "offset": { "type": "integer" }, "view": word(&["result", "diff"]),

@@ -67,5 +67,5 @@ pub(crate) fn results(store: &Store, batch: &Batch) -> Exit {
     let completed = batch.tasks.iter().filter(|task| run::trouble(&task.record).is_none()).count();
     let count = format!("{completed} of {} completed", batch.tasks.len());
     super::remark(format!("{count}, {}", run::usage(total(batch))).trim_end_matches(", "));
-    exit
+    run::gate(exit)
 }

@@ -8,12 +8,15 @@ pub(crate) mod table;
 use std::borrow::Cow;
 use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
 
 use crate::problem::{Exit, Kind, Problem, Result};
 
 static WRITE_ERROR: OnceLock<io::Error> = OnceLock::new();
+/// Whether an answer has ended without a line break, so that a remark would run into it.
+static LINE_IS_OPEN: AtomicBool = AtomicBool::new(false);
 
 /// Without anything that a terminal would obey. Line breaks and tabs stay.
 pub(crate) fn harmless(text: &str) -> Cow<'_, str> {
@@ -77,7 +80,11 @@ pub(crate) fn line(line: impl AsRef<str>) {
 
 /// An answer or a patch: byte for byte, unless it goes to a terminal.
 pub(crate) fn data(bytes: &[u8]) {
-    if io::stdout().is_terminal() { line(String::from_utf8_lossy(bytes)) } else { write(bytes) }
+    if io::stdout().is_terminal() {
+        return line(String::from_utf8_lossy(bytes));
+    }
+    write(bytes);
+    LINE_IS_OPEN.store(!bytes.ends_with(b"\n"), Ordering::Relaxed);
 }
 
 pub(crate) fn json(value: &impl Serialize) {
@@ -130,7 +137,16 @@ pub(crate) fn colours_are_wanted() -> bool {
         && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
 }
 
+fn streams_are_merged() -> bool {
+    let [out, err] = [rustix::fs::fstat(io::stdout()), rustix::fs::fstat(io::stderr())]
+        .map(|stat| stat.ok().map(|stat| (stat.st_dev, stat.st_ino)));
+    out == err
+}
+
 fn styled(style: &str, text: &str) {
+    if LINE_IS_OPEN.swap(false, Ordering::Relaxed) && streams_are_merged() {
+        write(b"\n");
+    }
     let mut text = harmless(text);
     if !style.is_empty() && colours_are_wanted() && io::stderr().is_terminal() {
         text = format!("\x1b[{style}m{text}\x1b[0m").into();

@@ -18,9 +18,9 @@ pub(crate) fn headline(record: &Record) -> String {
 }
 
 pub(crate) fn notes(notes: &[String]) {
-    if !notes.is_empty() {
-        super::aside(&notes.iter().map(|note| format!("note: {note}\n")).collect::<String>());
-    }
+    // That one is true of most runs, and would teach people to skip the others.
+    let news = notes.iter().filter(|note| *note != agent_policy::NOT_NESTED);
+    news.for_each(|note| remark(format!("note: {note}")));
 }
 
 pub(crate) fn usage(usage: Usage) -> String {
@@ -90,7 +90,7 @@ pub(crate) fn trouble(record: &Record) -> Option<(String, String)> {
             (format!("Run {id} failed ({}): {}", failure_kind(failure.kind), failure.message), logs)
         }
         (State::TimedOut, _) => (
-            format!("Run {id} timed out after {}.", duration(record)),
+            format!("Run {id} timed out, and was ended after {}.", duration(record)),
             format!("Raise --timeout. {logs}"),
         ),
         (State::Cancelled, _) => (format!("Run {id} was cancelled."), logs),
@@ -111,9 +111,12 @@ pub(crate) fn aftermath(view: &RunView) -> Vec<String> {
     match (&view.worktree, view.changes) {
         (Some(worktree), Some(Changes::Pending)) => {
             lines.push(format!("worktree: {}", worktree.display()));
-            lines.push(format!(
-                "next: depute diff {id}, then depute apply {id} or depute discard {id}"
-            ));
+            lines.push(match view.changed_files.is_empty() {
+                true => format!("next: take what you need from there, then depute discard {id}"),
+                false => {
+                    format!("next: depute diff {id}, then depute apply {id} or depute discard {id}")
+                }
+            });
         }
         (Some(_), None) if view.state.is_final() => lines.push("no file was changed".to_owned()),
         _ => {}
@@ -133,8 +136,13 @@ pub(crate) fn result(store: &Store, record: &Record, already: usize) -> Result<E
         super::error(&message, Some(&hint));
     }
     aftermath(&view).into_iter().for_each(remark);
-    if let Some(limit) = record.fail_on.filter(|_| exit == Exit::Finding) {
-        super::error(&format!("A finding has priority {limit} or worse."), None);
+    Ok(gate(exit))
+}
+
+/// Says why the exit code is what it is, where the runs themselves completed.
+pub(crate) fn gate(exit: Exit) -> Exit {
+    if exit == Exit::Finding {
+        super::error("The review does not pass --fail-on.", None);
     }
-    Ok(exit)
+    exit
 }

@@ -24,7 +24,6 @@ fn changes_wait_in_a_worktree_until_they_are_applied() {
 
     ----- stderr -----
     run [ID]: task (bundled) on echo, workspace_write
-    note: can't start other agents (max_depth is 1)
     changed: a.txt, b.txt
     worktree: [ROOT]/depute/state/runs/[ID]/work/checkout
     next: depute diff [ID], then depute apply [ID] or depute discard [ID]
@@ -60,7 +59,7 @@ fn a_conflict_changes_nothing_and_keeps_the_work() {
     ----- stdout -----
 
     ----- stderr -----
-    error: nothing was applied: the changes conflict with what is now at "a.txt". Undo or move your own edits there and apply again, or merge by hand from the run's diff
+    error: nothing was applied: the changes conflict with what is now at "a.txt". Undo or move your own edits there and apply again, or merge with `depute diff ID | git apply --3way`
     "#);
     assert!(sandbox.read("a.txt") == "mine\n" && !sandbox.project().join("b.txt").exists());
     assert_eq!(json(&sandbox, &["discard", "last"]).1["changes"], "discarded");
@@ -127,4 +126,18 @@ fn without_a_commit_to_start_from_the_message_says_what_to_do() {
 fn a_writer_in_place_reports_what_it_changed() {
     let sandbox = writer("rm a.txt; echo new > b.txt; echo done");
     assert_eq!(json(&sandbox, &ISOLATED[..5]).1["changed_files"], json!(["a.txt", "b.txt"]));
+}
+
+#[test]
+fn applying_keeps_a_worktree_in_which_the_user_has_worked() {
+    let sandbox = writer("echo two > a.txt; echo same > b.txt; echo done");
+    let worktree = json(&sandbox, &ISOLATED).1["worktree"].as_str().unwrap().to_owned();
+    let fix = sandbox.write(format!("{worktree}/a.txt"), "two, fixed\n");
+    sandbox.write(format!("{worktree}/mine.txt"), "mine\n");
+
+    let (_, run) = json(&sandbox, &["apply", "last"]);
+    assert!(run["notes"].to_string().contains("left there: a.txt, mine.txt"), "{run}");
+    assert_eq!([sandbox.read("a.txt"), sandbox.read(&fix)], ["two\n", "two, fixed\n"]);
+    let (_, run) = json(&sandbox, &["discard", "last"]);
+    assert_eq!((&run["changes"], fix.exists()), (&json!("applied"), false));
 }

@@ -18,6 +18,7 @@ mod doctor;
 mod isolation;
 mod refusals;
 mod review;
+mod slips;
 mod terminal;
 
 use fixtures::Sandbox;

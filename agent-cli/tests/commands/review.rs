@@ -39,8 +39,8 @@ fn findings_print_worst_first_with_file_and_line() {
 
     ----- stderr -----
     run [ID]: reviewer (bundled) on echo, read_only
-    note: can't start other agents (max_depth is 1)
-    error: A finding has priority 1 or worse.
+    note: the diff: uncommitted changes (1 file)
+    error: The review does not pass --fail-on.
     "#);
 }
 
@@ -118,7 +118,43 @@ fn several_opinions_come_by_target_and_one_failure_loses_no_other() {
 
     ----- stderr -----
     batch [ID]: 2 tasks, 2 at a time
-    note: can't start other agents (max_depth is 1)
+    note: the diff: uncommitted changes (1 file)
     1 of 2 completed
     "#);
+}
+
+#[test]
+fn neither_an_outage_nor_a_bare_verdict_lets_a_bad_change_pass() {
+    let sandbox = sandbox();
+    sandbox.sample_repo().misbehaving_target("down", ["exit", "7"]);
+    reviewer_finds(&sandbox, &[1]);
+    let gate = ["run", "reviewer", "--diff", "--fail-on=1", "--target=echo,down"];
+    assert_eq!(json(&sandbox, &gate).0, 5);
+    let (code, last) = json(&sandbox, &["wait", "last"]);
+    assert_eq!((code, last["tasks"].as_array().unwrap().len()), (5, 2));
+
+    let bare = json!({ "overall_correctness": "incorrect", "explanation": "No.", "confidence": 1 });
+    sandbox.misbehaving_target("echo", ["print", &bare.to_string()]);
+    assert_eq!(json(&sandbox, &gate[..4]).0, 5);
+}
+
+#[test]
+fn a_token_is_known_by_its_text_in_a_file_and_in_a_variable() {
+    let sandbox = sandbox();
+    sandbox.sample_repo();
+    let random = "aB3".repeat(14);
+    let tokens = ["ghp_", "sk-ant-api03-", "AKIA", "xoxb-"].map(|start| start.to_owned() + &random);
+    for (number, token) in tokens.iter().enumerate() {
+        sandbox.write(format!("notes{number}.txt"), format!("key = \"{token}\"\n"));
+    }
+    let harmless =
+        format!("task-{random} sk-{} ghp_{}", "a-long-css-class".repeat(3), "x".repeat(36));
+    sandbox.write("plain.txt", &harmless);
+    let text = told(&sandbox, &["run", "task", "--diff"]);
+    assert!(text.contains(&harmless) && !tokens.iter().any(|token| text.contains(token)), "{text}");
+
+    let mut dry = sandbox.depute();
+    dry.args(["run", "task", "go", "--dry-run", "--json"]).env("GH", &tokens[0]).env("A", harmless);
+    let report: serde_json::Value = serde_json::from_slice(&dry.output().unwrap().stdout).unwrap();
+    assert_eq!(report["removed_env"], json!(["GH"]));
 }

@@ -77,3 +77,31 @@ fn the_pages_work() {
         names.filter(|name| name.ends_with(".md")).map(|name| run_page(&format!("docs/{name}")));
     assert!(checked.sum::<usize>() >= 10);
 }
+
+#[test]
+fn the_pre_push_hook_reviews_what_is_pushed_from_any_branch() {
+    let sandbox = sandbox();
+    let verdict =
+        json!({ "overall_correctness": "incorrect", "explanation": "No.", "confidence": 1 });
+    sandbox
+        .misbehaving_target("no", ["print", &verdict.to_string()])
+        .config("default_target = 'no'");
+    sandbox.sample_repo().git(["init", "--bare", "../outside/origin"]);
+    sandbox.git(["remote", "add", "origin", "../outside/origin"]);
+    sandbox.git(["push", "origin", "main", "main:old"]);
+    sandbox.git(["commit", "-am", "Bad"]);
+
+    let page = std::fs::read_to_string(workspace().join("docs/commands.md")).unwrap();
+    let hook = page[page.find("#!/bin/sh").unwrap()..].split("```").next().unwrap();
+    let path = sandbox.write(".git/hooks/pre-push", hook);
+    assert!(sandbox.command("chmod").arg("+x").arg(path).status().unwrap().success());
+    for (what, is_blocked) in [("main", true), ("main:new", true), (":old", false)] {
+        let push = sandbox.command("git").args(["push", "origin", what]).output().unwrap();
+        let said = String::from_utf8_lossy(&push.stderr);
+        assert_eq!(
+            (!push.status.success(), said.contains("--fail-on")),
+            (is_blocked, is_blocked),
+            "{said}"
+        );
+    }
+}

@@ -53,3 +53,23 @@ fn an_isolated_edit_is_resumed_read_as_a_diff_and_applied() {
     assert_eq!(sandbox.read("a.txt") + &sandbox.read("b.txt"), "new\nnew\n");
     assert_refused(&client.call("agent_start", follow_up), "invalid_input", "applied");
 }
+
+#[test]
+fn a_follow_up_that_asks_for_another_agent_or_place_is_refused() {
+    let sandbox = sandbox().with_model();
+    sandbox.sample_repo().write("sub/a.txt", "");
+    sandbox.model().script([Step::text("done")]);
+    let mut client = connect(&sandbox, &[]);
+    let mut job = json!({
+        "agent": "task", "prompt": "go", "target": "claude", "access": "workspace_write",
+        "cwd": ".", "isolate": false, "wait": 100,
+    });
+    job["resume"] = client.call("agent_start", job.clone())["run_id"].take();
+    for (key, value) in [("isolate", json!(true)), ("agent", json!("plan")), ("cwd", json!("sub"))]
+    {
+        let mut other = job.clone();
+        other[key] = value;
+        assert_refused(&client.call("agent_start", other), "policy", "can't change");
+    }
+    assert_eq!(client.call("agent_start", job)["state"], "completed");
+}

@@ -9,7 +9,7 @@ use super::diff_spec::{Commits, DiffSpec};
 use super::error::{At, Error, if_present};
 use super::raw_path::{fields, from_bytes, names, to_bytes};
 use super::repository::Repository;
-use super::secret::{has_private_key, has_secret_name};
+use super::secret::has_secret_name;
 use super::stamp::{Kind, SNIFF_BYTES, Stamp, is_binary};
 
 /// Untracked text past this size and the diff's own limit is named without being loaded.
@@ -135,7 +135,7 @@ impl Review<'_> {
             return Ok(Untracked::TooLarge);
         }
         reader.take(self.max_bytes as u64).read_to_end(&mut content)?;
-        Ok(if has_private_key(&content) { Untracked::Withheld } else { Untracked::Sent })
+        Ok(if crate::credential::is_in(&content) { Untracked::Withheld } else { Untracked::Sent })
     }
 
     /// The patch, and whether it is cut.

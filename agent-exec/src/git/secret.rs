@@ -1,8 +1,6 @@
-//! Which untracked files are too likely to be secrets to send to a model.
+//! Which names of untracked files are too likely to be secrets to send to a model.
 
 use std::path::Path;
-
-use memchr::memmem;
 
 const NAMES: [&str; 16] = [
     ".dev.vars",
@@ -68,12 +66,4 @@ pub(super) fn has_secret_name(path: &Path) -> bool {
         || (is_data && DATA_WORDS.iter().any(|word| name.contains(word)))
         || (!is_code && KEY_PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
         || directory.split('/').any(|part| DIRECTORIES.contains(&part))
-}
-
-pub(super) fn has_private_key(content: &[u8]) -> bool {
-    content.starts_with(b"PuTTY-User-Key-File")
-        || memmem::find_iter(content, b"-----BEGIN ").any(|start| {
-            let header = &content[start..content.len().min(start + 48)];
-            memmem::find(header, b"PRIVATE KEY").is_some()
-        })
 }

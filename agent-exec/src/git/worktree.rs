@@ -1,6 +1,6 @@
 //! A checkout of its own for a run that writes.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, DirBuilder, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
@@ -21,6 +21,7 @@ const CHECKOUT: &str = "checkout";
 /// The archive of every file as the checkout first had it.
 const START: &str = "start";
 const FROZEN: &str = "frozen";
+const LATER: &str = "later";
 
 /// A git worktree that starts as a copy of the caller's, and the changes made in it.
 ///
@@ -129,10 +130,34 @@ impl Worktree {
         let content = [b"gitdir: ", to_bytes(&self.git_dir), b"\n"].concat();
         remove_tree(&link).and_then(|()| fs::write(&link, content)).at(&link)?;
 
+        self.freeze_into(&self.dir().join(FROZEN))
+    }
+
+    /// The paths that were touched in the checkout after its changes were frozen, other than
+    /// those that git ignores.
+    ///
+    /// # Errors
+    ///
+    /// As [`Worktree::capture`], and before it.
+    pub fn touched_since_capture(&self) -> Result<Vec<String>, Error> {
+        let path = self.dir().join(LATER);
+        self.freeze_into(&path)?;
+        let (then, now) = (self.frozen()?, Frozen(Archive::open(&path).at(&path)?));
+        let _ = fs::remove_file(&path);
+        let [then, now] = [&then, &now].map(|frozen| {
+            let after = frozen.changes().iter().map(|[_, after]| (&after.path, after.stamp));
+            after.collect::<HashMap<_, _>>()
+        });
+        let differs = |path: &&&PathBuf| then.get(*path) != now.get(*path);
+        let touched: HashSet<_> = then.keys().chain(now.keys()).filter(differs).collect();
+        Ok(names(touched))
+    }
+
+    fn freeze_into(&self, archive: &Path) -> Result<Captured, Error> {
         let start = self.dir().join(START);
         let start = Archive::open(&start).at(&start)?;
         let mut repository = None;
-        Capture { checkout: &self.root, start: &start }.freeze(&self.dir().join(FROZEN), |new| {
+        Capture { checkout: &self.root, start: &start }.freeze(archive, |new| {
             // With the repository gone there are no rules to ask, and the work is kept whole.
             if repository.is_none() && self.is_registered() {
                 repository = Some(Repository::open(&self.root, &self.git_dir)?);

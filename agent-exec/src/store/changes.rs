@@ -4,6 +4,15 @@ use super::{Changes, Conversation, Memory, Store};
 use crate::git::{Captured, Worktree};
 use crate::{Error, Record, Result};
 
+/// What [`Store::apply`] did.
+#[derive(Clone, Debug)]
+pub struct Applied {
+    /// The paths that landed.
+    pub paths: Vec<String>,
+    /// Why the worktree is kept, if somebody has worked in it since the run ended.
+    pub note: Option<String>,
+}
+
 impl Store {
     /// Where the work of an isolated run stands. `None` while there is none.
     pub fn changes(&self, record: &Record) -> Result<Option<Changes>> {
@@ -24,18 +33,34 @@ impl Store {
         Ok(worktree.diff()?)
     }
 
-    /// Lands all of the changes in the caller's files, or none, and returns their paths.
-    pub fn apply(&self, record: &Record) -> Result<Vec<String>> {
+    /// Lands all of the changes in the caller's files, or none.
+    pub fn apply(&self, record: &Record) -> Result<Applied> {
         let (conversation, mut memory, worktree) = self.open_work(record)?;
         conversation.freeze(&mut memory)?;
         // Writing the record first finds an unwritable state directory while nothing has changed.
         conversation.remember(&memory)?;
         let paths = worktree.apply()?;
-        conversation.close_work(memory, Changes::Applied).map(|()| paths)
+        let note = match worktree.touched_since_capture() {
+            Ok(touched) if touched.is_empty() => None,
+            Ok(touched) => Some(format!(
+                "changed in the worktree after the run ended, and left there: {}",
+                touched.join(", ")
+            )),
+            Err(_) if !worktree.root().exists() => None,
+            Err(error) => Some(format!("the worktree may hold later edits: {error}")),
+        };
+        memory.leftovers |= note.is_some();
+        conversation.close_work(memory, Changes::Applied).map(|()| Applied { paths, note })
     }
 
-    /// Drops the changes and their worktree.
+    /// Drops the changes and their worktree, or a worktree that was kept when they were applied.
     pub fn discard(&self, record: &Record) -> Result<()> {
+        let Memory { changes, worktree, .. } = self.memory(&record.conversation)?;
+        let kept =
+            worktree.filter(|tree| changes == Some(Changes::Applied) && tree.root().exists());
+        if let Some(worktree) = kept {
+            return Ok(worktree.remove()?);
+        }
         let (conversation, memory, _) = self.open_work(record)?;
         conversation.close_work(memory, Changes::Discarded)
     }
@@ -53,7 +78,7 @@ impl Store {
 
 fn open_worktree(record: &Record, memory: &Memory) -> Result<Worktree> {
     let why = match (memory.changes, &memory.worktree) {
-        (_, None) => "it was not isolated".to_owned(),
+        (_, None) => "only an isolated run keeps any".to_owned(),
         (None | Some(Changes::Pending), Some(worktree)) => return Ok(worktree.clone()),
         (Some(done), _) => format!("they were already {}", done.name()),
     };

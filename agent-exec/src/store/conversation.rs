@@ -46,7 +46,7 @@ pub(crate) struct Memory {
     pub(crate) changes: Option<Changes>,
     /// The worktree has been written to since its changes were last frozen.
     pub(crate) unfrozen: bool,
-    /// The worktree holds new files that git ignores. They are never applied, so it outlasts that.
+    /// The worktree holds ignored files or later edits. They are never applied, so it outlasts that.
     pub(crate) leftovers: bool,
 }
 

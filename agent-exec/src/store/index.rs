@@ -1,4 +1,4 @@
-//! The ids of all runs in order of creation, so that the newest are found without a scan.
+//! The ids of all runs and batches in order of creation, so that the newest need no scan.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -41,7 +41,19 @@ impl Store {
         }
     }
 
-    pub(super) fn newest_first(&self) -> Result<impl Iterator<Item = RunId> + use<>> {
+    /// As [`Self::newest_first`], after mending an index that is missing, cut or overwritten.
+    pub(super) fn listed(&self) -> Result<impl Iterator<Item = RunId> + use<>> {
+        let length = self.index_path().metadata().map_or(0, |file| file.len());
+        let is_sound =
+            length.is_multiple_of(RunId::LEN as u64 + 1) && self.newest_first()?.next().is_some();
+        if !is_sound && files::ids_in(&self.runs_dir()).next().is_some() {
+            // A reader that can't write still gets what is left.
+            let _ = self.rebuild_index();
+        }
+        self.newest_first()
+    }
+
+    fn newest_first(&self) -> Result<impl Iterator<Item = RunId> + use<>> {
         let path = self.index_path();
         let file = match File::open(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
@@ -76,13 +88,18 @@ impl Store {
         let path = self.index_path();
         let _lock = self.lock_index(File::lock).map_err(Error::io("lock", &path))?;
 
-        let mut present: HashSet<_> = files::ids_in(&self.runs_dir()).collect();
+        let dirs = [self.runs_dir(), self.batches_dir()];
+        let mut present: HashSet<_> = dirs.iter().flat_map(|dir| files::ids_in(dir)).collect();
         let mut ids: Vec<_> = self.newest_first()?.filter(|id| present.remove(id)).collect();
         ids.reverse();
-        let lost: Vec<_> = present.iter().filter_map(|id| self.record(id).ok()).collect();
-        if !lost.is_empty() {
-            ids.extend(lost.into_iter().map(|record| record.run_id));
-            ids.sort_by_cached_key(|id| self.record(id).map(|record| record.created_at).ok());
+        let created_at = |id: &RunId| match self.record(id) {
+            Ok(record) => Some(record.created_at),
+            Err(_) => Some(self.batch_dir(id).tasks().ok()?.first()?.record.created_at),
+        };
+        present.retain(|id| created_at(id).is_some());
+        if !present.is_empty() {
+            ids.extend(present);
+            ids.sort_by_cached_key(created_at);
         }
         let text: String = ids.iter().map(|id| format!("\n{id}")).collect();
         // Readers take no lock, and keep the whole of the old file.

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! gate/             the limits
-//! index             every run's id, oldest first
+//! index             every run's and batch's id, oldest first
 //! runs/ID/          one run; the first of a conversation also holds what they all share
 //! batches/ID/       which runs make up a batch
 //! events/PROJECT/   one empty file for each background run not yet acknowledged
@@ -28,6 +28,7 @@ use agent_admission::{Gate, Limits};
 
 pub use answer::MAX_ANSWER_BYTES;
 pub use batch::{Batch, BatchTask};
+pub use changes::Applied;
 pub use conversation::Changes;
 pub use events::Event;
 pub use log::LogReader;
@@ -74,7 +75,7 @@ impl Store {
 
     /// Runs from the newest back, read only as far as the iterator is taken.
     pub fn records(&self) -> Result<impl Iterator<Item = Result<Record>> + '_> {
-        let records = self.newest_first()?.map(|id| self.record(&id));
+        let records = self.listed()?.map(|id| self.record(&id));
         Ok(records.filter(|record| !matches!(record, Err(Error::NoSuchRun(_)))))
     }
 
@@ -82,15 +83,13 @@ impl Store {
     pub fn resolve(&self, text: &str) -> Result<Subject> {
         let missing = || Error::NoSuchRun(text.to_owned());
         if text == "last" {
-            let mut own = self.records()?.filter(|run| !run.as_ref().is_ok_and(is_nested));
-            return Ok(Subject::Run(own.next().ok_or_else(missing)??.run_id));
+            return self.latest()?.ok_or_else(missing);
         }
         let mut found: Vec<_> = match RunId::parse(text) {
             Some(id) => self.subject(id).into_iter().collect(),
             None if text.is_empty() => Vec::new(),
             None => {
-                let ids = self.newest_first()?.chain(files::ids_in(&self.batches_dir()));
-                let ids = ids.filter(|id| id.as_str().starts_with(text));
+                let ids = self.listed()?.filter(|id| id.as_str().starts_with(text));
                 ids.filter_map(|id| self.subject(id)).take(6).collect()
             }
         };
@@ -99,6 +98,19 @@ impl Store {
             return Err(Error::Ambiguous { prefix: text.to_owned(), matches });
         }
         found.pop().ok_or_else(missing)
+    }
+
+    /// The latest run or batch that a caller started itself.
+    fn latest(&self) -> Result<Option<Subject>> {
+        for subject in self.listed()?.filter_map(|id| self.subject(id)) {
+            let Subject::Run(id) = &subject else { return Ok(Some(subject)) };
+            match self.record(id) {
+                Ok(Record { parent: None, batch: None, .. }) => return Ok(Some(subject)),
+                Ok(_) | Err(Error::NoSuchRun(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(None)
     }
 
     fn subject(&self, id: RunId) -> Option<Subject> {
@@ -115,8 +127,4 @@ impl Store {
     fn batches_dir(&self) -> PathBuf {
         self.root.join("batches")
     }
-}
-
-fn is_nested(record: &Record) -> bool {
-    record.parent.is_some()
 }

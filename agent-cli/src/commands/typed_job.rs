@@ -1,0 +1,116 @@
+//! A job as it is typed on a command line, and the slips that would change its meaning.
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+
+use agent_exec::git::{DiffSpec, review_diff};
+use agent_policy::Request;
+
+use super::Globals;
+use crate::args::{JobFlags, NewRun};
+use crate::order::{Attachment, Order, read_data, read_input};
+use crate::problem::{Kind, Problem, Result};
+use crate::show;
+
+pub(super) fn check_arguments(flags: &JobFlags) -> Result<()> {
+    // A prompt may begin with a dash, but one that is a lone `--word` is a mistyped flag.
+    let is_flag = |text: &&String| text.starts_with("--") && !text.contains(char::is_whitespace);
+    if let Some(flag) = flags.prompt.as_ref().filter(is_flag)
+        && !std::env::args_os().any(|argument| argument == "--")
+    {
+        let hint =
+            "`depute run --help` lists the flags. To send it as the prompt, put `--` before it.";
+        return Err(Problem::new(Kind::Usage, format!("Unknown flag {flag}.")).hint(hint));
+    }
+    // `--attach *.py` would attach the first file, and add the other names to the prompt.
+    let typed: Vec<_> = std::env::args_os().collect();
+    let mut strays =
+        typed.array_windows().filter(|[flag, _, _]| flag == "--attach").map(|[_, _, next]| next);
+    let is_a_word =
+        |stray| flags.prompt.iter().chain(&flags.words).any(|word| stray == word.as_str());
+    if let Some(stray) = strays.find(|&stray| is_a_word(stray) && Path::new(stray).is_file()) {
+        let message = format!("{} would be part of the prompt, not attached.", stray.display());
+        let hint = "Put --attach before each file, or pipe them: cat FILES | depute … --attach -";
+        return Err(Problem::new(Kind::Usage, message).hint(hint));
+    }
+    Ok(())
+}
+
+pub(super) fn check_agent(NewRun { agent, job, .. }: &NewRun) -> Result<()> {
+    let has_task = job.prompt.is_some() || job.diff.is_some() || job.command.is_some();
+    if !has_task && agent.contains(' ') {
+        let hint = format!("The agent comes first, as in: depute run task {agent:?}");
+        return Err(Problem::from(agent_policy::Refusal::EmptyPrompt).hint(hint));
+    }
+    Ok(())
+}
+
+/// Never blocks, since the shell of an agent has a pipe there that nobody writes to.
+fn has_piped_input() -> bool {
+    !io::stdin().is_terminal()
+        && rustix::io::ioctl_fionread(io::stdin()).is_ok_and(|bytes| bytes > 0)
+}
+
+pub(super) fn order(flags: &JobFlags, globals: &Globals) -> Result<Order> {
+    let cwd = globals.cwd()?;
+    let piped_prompt = flags.prompt.as_deref() == Some("-") && flags.words.is_empty();
+    let piped_files = flags.attach.iter().chain(&flags.schema).filter(|path| *path == "-").count();
+    if usize::from(piped_prompt) + piped_files > 1 {
+        return Err(Problem::input("Standard input can be read only once, and `-` stands twice."));
+    }
+    let prompt = if piped_prompt { read_input(Path::new("-"))? } else { typed_prompt(flags) };
+    if prompt.trim().is_empty() && flags.diff.is_none() && flags.command.is_none() {
+        return Err(agent_policy::Refusal::EmptyPrompt.into());
+    }
+    if flags.diff.as_deref() == Some("") && flags.command.is_none() {
+        refuse_base_as_prompt(&prompt, &cwd)?;
+    }
+    if !piped_prompt && piped_files == 0 && !globals.json && has_piped_input() {
+        show::remark("note: standard input is not sent. `--attach -` sends it");
+    }
+    Ok(Order {
+        request: Request {
+            role: flags.role,
+            access: flags.access,
+            model: flags.model.clone(),
+            thinking: flags.thinking,
+            tools: flags.tools.as_deref().map(agent_def::tool_list),
+            timeout: flags.timeout,
+            plan: flags.plan,
+            schema: flags.schema.as_deref().map(read_data).transpose()?,
+            web: flags.web,
+            ..Request::new(prompt, cwd)
+        },
+        command: flags.command.clone(),
+        diff: flags.diff.clone(),
+        attachments: flags
+            .attach
+            .iter()
+            .map(|path| Attachment::read(path))
+            .collect::<Result<_>>()?,
+        queue: flags.queue,
+        fail_on: flags.fail_on,
+        ..Order::default()
+    })
+}
+
+fn typed_prompt(flags: &JobFlags) -> String {
+    // A template splits its arguments again, so one that holds a space needs its quotes back.
+    let several_arguments = flags.command.is_some() && !flags.words.is_empty();
+    let word = |word: &String| match word.contains(char::is_whitespace) && several_arguments {
+        true if word.contains('"') => format!("'{word}'"),
+        true => format!("\"{word}\""),
+        false => word.clone(),
+    };
+    flags.prompt.iter().chain(&flags.words).map(word).collect::<Vec<_>>().join(" ")
+}
+
+/// `--diff main` would review another change than was meant, with "main" as its task.
+fn refuse_base_as_prompt(prompt: &str, cwd: &Path) -> Result<()> {
+    let one_word = !prompt.is_empty() && !prompt.contains(char::is_whitespace);
+    if one_word && review_diff(cwd, &DiffSpec::parse(Some(prompt)), 0).is_ok() {
+        let message = format!("\"{prompt}\" is a revision, and would be taken for the prompt.");
+        return Err(Problem::new(Kind::Usage, message).hint(format!("Write --diff={prompt}.")));
+    }
+    Ok(())
+}
