@@ -1,5 +1,7 @@
 //! Results cut into pages that every client shows whole.
 
+use std::ops::Range;
+
 use agent_exec::{Record, Store, Subject, shorten};
 use serde_json::{Value, json};
 
@@ -28,7 +30,7 @@ pub(super) fn subject(
     let (state, count) = (batch.state(), batch.tasks.len());
     let end = count.min(offset.saturating_add((MOST_RUNS * room / PAGE_BYTES).max(1)));
     let usage = show::batch::total(&batch);
-    batch.tasks = batch.tasks.get(offset..end).ok_or_else(|| bad_offset(count))?.to_vec();
+    batch.tasks = batch.tasks.get(offset..end).ok_or_else(bad_offset)?.to_vec();
     let share = share(room, batch.tasks.len());
     let mut body = show::batch::to_json(&batch, |record| {
         run(store, record, 0, share).unwrap_or_else(|problem| problem.to_json())
@@ -44,22 +46,22 @@ pub(super) fn share(room: usize, count: usize) -> usize {
 }
 
 fn run(store: &Store, record: &Record, offset: usize, room: usize) -> Result<Value> {
-    let answer = store.answer(record)?;
+    let window = store.answer_part(record, window(offset, room))?;
     let mut body = summary(store, record, room);
-    let Some(text) = answer.as_deref().map(String::from_utf8_lossy) else { return Ok(body) };
-    let (part, next) = cut(&text, offset, room)?;
+    let Some(window) = window else { return Ok(body) };
+    let (part, next) = cut(&window, offset, room)?;
     (body["result"], body["next_offset"]) = (json!(part), json!(next));
     let structured = record.ending.as_ref().is_some_and(|ending| ending.structured);
-    if structured && offset == 0 && cut(&text, 0, room / 2)?.1.is_none() {
-        body["output"] = text.parse().unwrap_or_default();
+    if structured && offset == 0 && cut(&window, 0, room / 2)?.1.is_none() {
+        body["output"] = part.parse().unwrap_or_default();
     }
     Ok(body)
 }
 
 pub(super) fn diff(store: &Store, record: &Record, offset: usize) -> Result<Value> {
     let patch = store.diff(record)?;
-    let patch = String::from_utf8_lossy(&patch);
-    let (part, next) = cut(&patch, offset, PAGE_BYTES)?;
+    let from = patch.get(window(offset, PAGE_BYTES).start..).unwrap_or_default();
+    let (part, next) = cut(from, offset, PAGE_BYTES)?;
     let mut body = summary(store, record, PAGE_BYTES);
     (body["diff"], body["next_offset"]) = (json!(part), json!(next));
     Ok(body)
@@ -93,22 +95,40 @@ fn abridge(items: &mut Vec<String>, room: usize) {
     }
 }
 
-/// As much from `offset` as takes `room` bytes in JSON, in whole characters, and where the rest starts.
-fn cut(text: &str, offset: usize, room: usize) -> Result<(&str, Option<usize>)> {
-    let rest = text.get(offset..).ok_or_else(|| bad_offset(text.len()))?;
-    let mut bytes = 0;
-    let overflow = rest.char_indices().find(|&(_, c)| {
-        bytes += match c {
-            '"' | '\\' | '\n' | '\r' | '\t' => 2,
-            ..' ' => 6,
-            _ => c.len_utf8(),
-        };
-        bytes > room
-    });
-    Ok(overflow.map_or((rest, None), |(end, _)| (&rest[..end], Some(offset + end))))
+/// The bytes that a page needs, with a character's worth to spare on each side.
+fn window(offset: usize, room: usize) -> Range<usize> {
+    offset.saturating_sub(4)..offset.saturating_add(room + 8)
 }
 
-fn bad_offset(length: usize) -> Problem {
-    Problem::input(format!("`offset` is past the end, {length}, or inside a character."))
+/// As much from `offset` as takes `room` bytes in JSON, in whole characters, and where the rest
+/// starts. `bytes` start where the [`window`] does.
+fn cut(bytes: &[u8], offset: usize, room: usize) -> Result<(String, Option<usize>)> {
+    let characters = bytes.utf8_chunks().flat_map(|chunk| {
+        let invalid = Some(chunk.invalid().len()).filter(|&length| length > 0);
+        let invalid = invalid.map(|length| (char::REPLACEMENT_CHARACTER, length));
+        chunk.valid().chars().map(|c| (c, c.len_utf8())).chain(invalid)
+    });
+    let (mut at, mut text, mut taken) = (window(offset, room).start, String::new(), 0);
+    let mut is_on_boundary = at == offset;
+    for (c, length) in characters {
+        if is_on_boundary {
+            taken += match c {
+                '"' | '\\' | '\n' | '\r' | '\t' => 2,
+                ..' ' => 6,
+                _ => c.len_utf8(),
+            };
+            if taken > room {
+                return Ok((text, Some(at)));
+            }
+            text.push(c);
+        }
+        at += length;
+        is_on_boundary |= at == offset;
+    }
+    if is_on_boundary { Ok((text, None)) } else { Err(bad_offset()) }
+}
+
+fn bad_offset() -> Problem {
+    Problem::input("No page starts at that `offset`.")
         .hint("Give 0, or the `next_offset` of the last reply.")
 }

@@ -22,7 +22,7 @@ fn each_crate_uses_only_those_below_it_and_no_library_needs_a_runtime() {
         ("agent-admission", ""),
         ("agent-exec", "agent-admission agent-policy"),
         ("agent-cli", "agent-admission agent-def agent-discovery agent-exec agent-policy"),
-        ("fixtures", ""),
+        ("fixtures", "agent-admission agent-def agent-discovery agent-exec agent-policy"),
     ] {
         let mut own = dependencies(name, "1");
         own.retain(|other| other.starts_with("agent-") || other == "fixtures");

@@ -124,11 +124,13 @@ fn a_task_that_cannot_start_has_an_ending_and_an_event() {
     let fifo = scene.fifo("held");
     let first = format!("misbehave wait-fifo {} print done", fifo.arg());
     let second = json!({ "prompt": "x", "isolate": true, "access": "workspace_write" });
-    scene.write("batch.json", json!({ "agent": "task", "tasks": [first, second] }).to_string());
+    // Many, since the feeder and each refused task's guard race for its directory.
+    let tasks = [vec![json!(first)], vec![second; 20]].concat();
+    scene.write("batch.json", json!({ "agent": "task", "tasks": tasks }).to_string());
     let id = detach(&scene, "1");
     fifo.wait_until_reached();
     scene.write(".git/HEAD", "garbage");
     fifo.release();
-    assert_eq!(endings(&scene.wait(&id).1), ["completed", "start_failed"]);
-    assert_eq!(scene.list(&["events"]).len(), 2);
+    assert_eq!(endings(&scene.wait(&id).1), [vec!["completed"], vec!["start_failed"; 20]].concat());
+    assert_eq!(scene.list(&["events"]).len(), 21);
 }

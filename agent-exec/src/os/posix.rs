@@ -75,7 +75,7 @@ extern "C" fn note_signal(number: libc::c_int) {
 
 /// Turns signals into something to wait for. A process has one at a time: the latest.
 #[derive(Debug)]
-pub struct Signals(UnixStream);
+pub struct Signals(&'static UnixStream);
 
 impl Signals {
     /// Catches Ctrl-C and `SIGTERM` from now on.
@@ -93,7 +93,9 @@ impl Signals {
         let (reader, writer) = UnixStream::pair()?;
         reader.set_nonblocking(true)?;
         writer.set_nonblocking(true)?;
-        // Never closed, since a handler may be using it at any moment.
+        // Neither end is ever closed: a handler may write at any moment, and a write with no reader
+        // would raise SIGPIPE, whose handler writes again.
+        let reader = &*Box::leak(Box::new(reader));
         SIGNAL_PIPE.store(writer.into_raw_fd(), Ordering::Relaxed);
         let handler = SigHandler::Handler(note_signal);
         let action = SigAction::new(handler, SaFlags::SA_RESTART, SigSet::empty());
@@ -113,7 +115,7 @@ impl Signals {
     /// Forgets the signals that have come, and says whether one of them asked for an end.
     pub fn interrupted(&self) -> bool {
         let mut numbers = [0; 1024];
-        let length = (&self.0).read(&mut numbers).unwrap_or(0);
+        let length = { self.0 }.read(&mut numbers).unwrap_or(0);
         numbers[..length].iter().any(|&n| matches!(n.into(), libc::SIGINT | libc::SIGTERM))
     }
 }
@@ -125,5 +127,17 @@ pub(super) fn close_each(first: RawFd, last: RawFd) {
     for fd in open.filter(|fd| (first..=last).contains(fd)).collect::<Vec<RawFd>>() {
         // SAFETY: the caller never uses those descriptors again.
         unsafe { libc::close(fd) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_signal_is_still_taken_once_nobody_waits_for_it() {
+        let pipe = Signals::of_an_owner().expect("signals can be caught").0;
+        nix::sys::signal::raise(Signal::SIGCHLD).expect("the handler returns");
+        assert_eq!({ pipe }.read(&mut [0; 8]).ok(), Some(1));
     }
 }

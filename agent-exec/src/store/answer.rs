@@ -2,6 +2,8 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use super::{RunDir, Store, files};
@@ -30,18 +32,24 @@ impl RunDir {
         AnswerWriter { path, start: Vec::new(), file: None, bytes: 0, blank: true }
     }
 
-    pub(crate) fn read_answer(&self, answer: &Answer) -> Result<Vec<u8>> {
+    /// As much of `part` as the answer has.
+    pub(crate) fn read_answer(&self, answer: &Answer, part: Range<usize>) -> Result<Vec<u8>> {
+        let within = |length: usize| part.start.min(length)..part.end.min(length);
         let length = match answer {
-            Answer::Text(text) => return Ok(text.clone().into_bytes()),
+            Answer::Text(text) => return Ok(text.as_bytes()[within(text.len())].to_vec()),
             Answer::File { bytes } => *bytes,
         };
-        let path = self.answer_path();
-        let why = match fs::read(&path) {
-            Ok(bytes) if bytes.len() as u64 == length => return Ok(bytes),
-            Ok(bytes) => format!("it has {} of {length} bytes", bytes.len()),
-            Err(error) => error.to_string(),
+        let (path, part) = (self.answer_path(), within(length as usize));
+        let read = || {
+            let file = File::open(&path)?;
+            let stored = file.metadata()?.len();
+            if stored != length {
+                return Err(io::Error::other(format!("it has {stored} of {length} bytes")));
+            }
+            let mut bytes = vec![0; part.len()];
+            file.read_exact_at(&mut bytes, part.start as u64).map(|()| bytes)
         };
-        Err(Error::Damaged { path, why })
+        read().map_err(|error| Error::Damaged { path, why: error.to_string() })
     }
 }
 
@@ -104,7 +112,12 @@ impl Store {
     /// The run's answer, byte for byte. A completed run has one, and so has one that failed as
     /// `invalid_output`.
     pub fn answer(&self, record: &Record) -> Result<Option<Vec<u8>>> {
+        self.answer_part(record, 0..usize::MAX)
+    }
+
+    /// Those bytes of the answer, as far as it has them.
+    pub fn answer_part(&self, record: &Record, part: Range<usize>) -> Result<Option<Vec<u8>>> {
         let answer = record.ending.as_ref().and_then(|ending| ending.answer.as_ref());
-        answer.map(|answer| self.run_dir(&record.run_id).read_answer(answer)).transpose()
+        answer.map(|answer| self.run_dir(&record.run_id).read_answer(answer, part)).transpose()
     }
 }

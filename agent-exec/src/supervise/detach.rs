@@ -86,15 +86,22 @@ impl Starter {
 pub(crate) fn hand_over(work: Work, detach: Detach) -> Result<Option<Caller>> {
     let failed = |cause: io::Error| Error::system("start a supervisor")(cause);
     let (ours, theirs) = UnixStream::pair().map_err(failed)?;
-    match detach {
+    let guard = match detach {
         Detach::Fork => match os::fork().map_err(failed)? {
             Side::Child => serve(work, theirs),
-            Side::Parent { .. } => drop(theirs),
+            Side::Parent { child } => {
+                drop(theirs);
+                Some(child)
+            }
         },
-        Detach::Exec => exec(&work, &ours, theirs).map_err(failed)?,
+        Detach::Exec => exec(&work, &ours, theirs).map(|()| None).map_err(failed)?,
+    };
+    let verdict = receive::<Result<()>>(&ours).ok().transpose();
+    // The guard clears up after a refused run, and a batch is about to use that id again.
+    if let Some(guard) = guard.filter(|_| verdict.is_err()) {
+        let _ = nix::sys::wait::waitpid(guard, None);
     }
-    let verdict = receive::<Result<()>>(&ours).ok().transpose()?;
-    Ok(verdict.map(|()| Caller(ours)))
+    Ok(verdict?.map(|()| Caller(ours)))
 }
 
 fn exec(work: &Work, ours: &UnixStream, theirs: UnixStream) -> io::Result<()> {

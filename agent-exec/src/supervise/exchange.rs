@@ -80,7 +80,8 @@ impl Exchange<'_> {
 
     /// Keeps the answer in its checked form, or returns its text and what is wrong with it.
     fn validate(&mut self, answer: &Answer) -> Result<Option<(String, String)>, Outcome> {
-        let bytes = self.scene.holdings.dir.read_answer(answer).map_err(|e| unsaved(&e))?;
+        let bytes =
+            self.scene.holdings.dir.read_answer(answer, 0..usize::MAX).map_err(|e| unsaved(&e))?;
         let text = String::from_utf8_lossy(&bytes).into_owned();
         match self.scene.plan.schema.as_ref().map(|schema| schema.check(&text)) {
             Some(Ok(value)) => self.keep(&value.to_string()).map(|()| None),

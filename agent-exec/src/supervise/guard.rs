@@ -84,7 +84,7 @@ pub(super) fn serve(plan: &Plan, mut starter: Starter) {
     if !holdings.dir.has_ended() {
         take_over(plan, &holdings, overruled);
     }
-    if plan.record.parent.is_none() && plan.store.sweep_is_due() {
+    if plan.record.parent.is_none() && holdings.dir.has_ended() && plan.store.sweep_is_due() {
         drop(holdings);
         let _ = plan.store.sweep(RETENTION);
     }
