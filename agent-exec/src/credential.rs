@@ -24,7 +24,8 @@ const TOKENS: [(&str, usize); 17] = [
 ];
 
 pub(crate) fn is_in(text: &[u8]) -> bool {
-    has_private_key(text) || TOKENS.iter().any(|&(start, least)| has_token(text, start, least))
+    let mut fitting = TOKENS.iter().filter(|(start, least)| start.len() + least <= text.len());
+    has_private_key(text) || fitting.any(|&(start, least)| has_token(text, start, least))
 }
 
 fn has_private_key(text: &[u8]) -> bool {

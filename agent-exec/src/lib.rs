@@ -55,7 +55,7 @@ pub use agent_admission::{Busy, Limits};
 pub use ancestry::{hide_arguments, inside_a_run};
 pub use error::{Error, Result};
 pub use material::{MAX_DIFF_BYTES, Material, read_text};
-pub use os::{Signals, Watch, confinement};
+pub use os::{Signals, Watch, confinement, shed_code};
 pub use readiness::{Wake, block_on};
 pub use record::{Answer, Ending, Failure, FailureKind, Outcome, Record, State};
 pub use run_id::RunId;

@@ -3,6 +3,7 @@
 
 use std::io::{self, BufRead, Read, Write};
 use std::sync::Arc;
+use std::time::Duration;
 
 use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
@@ -12,6 +13,8 @@ use tokio::sync::{Mutex, mpsc};
 
 /// Room for the longest prompt, with every character of it escaped.
 const LONGEST_MESSAGE: u64 = 32 << 20;
+/// A client that is silent this long is likely to stay so much longer.
+const SETTLING: Duration = Duration::from_millis(50);
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
 
@@ -37,7 +40,12 @@ impl Transport<RoleServer> for Stdio {
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        self.0.lock().await.recv().await
+        let mut messages = self.0.lock().await;
+        if let Ok(message) = tokio::time::timeout(SETTLING, messages.recv()).await {
+            return message;
+        }
+        agent_exec::shed_code();
+        messages.recv().await
     }
 
     async fn close(&mut self) -> io::Result<()> {

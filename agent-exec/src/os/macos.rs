@@ -32,6 +32,9 @@ pub fn confinement() -> Option<String> {
     Path::new(SANDBOX_EXEC).exists().then(|| "Seatbelt".to_owned())
 }
 
+/// Does nothing here, where mapped code doesn't count towards a process's footprint.
+pub fn shed_code() {}
+
 /// A command that, given `writable`, can write nowhere else.
 pub(crate) fn command(program: &Path, writable: Option<&[PathBuf]>) -> io::Result<Command> {
     let Some(writable) = writable else { return Ok(Command::new(program)) };

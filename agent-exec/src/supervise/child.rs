@@ -22,6 +22,8 @@ use crate::{FailureKind, Outcome, Wake, block_on, environment};
 
 /// Output that comes in a burst is shown to readers once, this long after it began.
 const SHOW_DELAY: Duration = Duration::from_millis(20);
+/// A child that lives this long is likely to live much longer.
+const SETTLING: Duration = Duration::from_millis(30);
 
 /// What is the same for every child of one run.
 pub(super) struct Scene<'a> {
@@ -121,9 +123,9 @@ impl<'a> Scene<'a> {
     fn attend(&self, pid: Pid, pipes: &mut Pipes, listener: &mut dyn Listener) -> Exit {
         let calls = self.switchboard.as_ref().map_or(Wake::Never, Switchboard::wake);
         let wakes = [self.signals.wake(), self.holdings.cancelled(), self.starter.gone(), calls];
-        let mut show_at = None;
+        let (mut show_at, mut settled_at) = (None, Some(Instant::now() + SETTLING));
         loop {
-            let next = [show_at, listener.enough_at()].into_iter().flatten();
+            let next = [show_at, settled_at, listener.enough_at()].into_iter().flatten();
             let woken = pipes.pump(&wakes, next.fold(self.deadline, Instant::min), listener);
             let mut status = None;
             let interrupted = woken[0] && self.signals.interrupted();
@@ -147,6 +149,9 @@ impl<'a> Scene<'a> {
             }
             if let Some(switchboard) = self.switchboard.as_ref().filter(|_| woken[3]) {
                 switchboard.connect();
+            }
+            if settled_at.take_if(|at| *at <= now).is_some() {
+                os::shed_code();
             }
             if show_at.take_if(|at| *at <= now).is_some() {
                 listener.show();

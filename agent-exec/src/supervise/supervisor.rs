@@ -116,6 +116,7 @@ fn leave_queue(
     let failed = |error: crate::Error| Outcome::failed(FailureKind::Storage, error.to_string());
     let wakes = [signals.wake(), holdings.cancelled(), starter.gone()];
     let interrupts: Vec<_> = wakes.iter().filter_map(Wake::fd).collect();
+    crate::shed_code();
     while holdings.ticket.wait_turn(&interrupts).map_err(|e| failed(e.into()))? != Turn::Admitted {
         if signals.interrupted() || block_on(&wakes[1..], Some(Instant::now())).contains(&true) {
             return Err(Outcome::Cancelled);
