@@ -1,4 +1,5 @@
-//! Links `depute` at a fixed address, which spares each start some 14,000 relocations.
+//! Links `depute` at a fixed address, and with the unwinder built in. That spares each start
+//! some 14,000 relocations and one shared library.
 
 use std::env;
 
@@ -10,5 +11,6 @@ fn main() {
         && !has("CARGO_CFG_TARGET_FEATURE", "crt-static");
     if is_dynamic_glibc {
         println!("cargo::rustc-link-arg-bins=-no-pie");
+        println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
     }
 }

@@ -18,6 +18,7 @@ mod parallel;
 mod patch;
 mod protected;
 mod raw_path;
+mod removal;
 mod repository;
 mod review;
 mod secret;

@@ -14,6 +14,7 @@ use super::error::{At, Error, if_present};
 use super::patch::Scratch;
 use super::protected::is_protected;
 use super::raw_path::{RawPath, from_bytes, names, to_bytes};
+use super::removal::{remove_large_tree, remove_tree};
 use super::repository::{Repository, exclusively, without_newline};
 use super::{checkout, landing, merge};
 
@@ -210,7 +211,7 @@ impl Worktree {
                 false => Ok(()),
             })?;
         }
-        remove_tree(self.dir()).at(self.dir())
+        remove_large_tree(self.dir())
     }
 
     /// Git gives the name of a pruned registration to the next worktree.
@@ -239,20 +240,4 @@ fn locate(cwd: &Path) -> Result<(Repository, PathBuf, String), Error> {
         return Err(Error::IgnoredDirectory(cwd.to_owned()));
     }
     Ok((repository, prefix, head))
-}
-
-/// Deletes whatever is at `path`, even the read-only directories that some build tools leave.
-fn remove_tree(path: &Path) -> io::Result<()> {
-    let Some(metadata) = if_present(fs::symlink_metadata(path))? else { return Ok(()) };
-    if !metadata.is_dir() {
-        return fs::remove_file(path);
-    }
-    match fs::remove_dir_all(path) {
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            fs::set_permissions(path, Permissions::from_mode(0o700))?;
-            fs::read_dir(path)?.try_for_each(|entry| remove_tree(&entry?.path()))?;
-            fs::remove_dir(path)
-        }
-        other => if_present(other).map(drop),
-    }
 }

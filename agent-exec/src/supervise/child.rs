@@ -22,7 +22,7 @@ use crate::{FailureKind, Outcome, Wake, block_on, environment};
 
 /// Output that comes in a burst is shown to readers once, this long after it began.
 const SHOW_DELAY: Duration = Duration::from_millis(20);
-/// A child that lives this long is likely to live much longer.
+/// A child that is silent this long is likely to stay so much longer.
 const SETTLING: Duration = Duration::from_millis(30);
 
 /// What is the same for every child of one run.
@@ -150,7 +150,9 @@ impl<'a> Scene<'a> {
             if let Some(switchboard) = self.switchboard.as_ref().filter(|_| woken[3]) {
                 switchboard.connect();
             }
-            if settled_at.take_if(|at| *at <= now).is_some() {
+            if woken.contains(&true) {
+                settled_at = Some(now + SETTLING);
+            } else if settled_at.take_if(|at| *at <= now).is_some() {
                 os::shed_code();
             }
             if show_at.take_if(|at| *at <= now).is_some() {
