@@ -3,7 +3,7 @@
 use crate::fields::{self, Field};
 use crate::format::{decode, normalize};
 use crate::key::Key;
-use crate::toml_file::TomlFile;
+use crate::toml_file::{self, TomlFile};
 use crate::{Definition, Format, Problem, fence, front_matter};
 
 /// More warnings than this about one file help nobody.
@@ -74,12 +74,19 @@ impl Parser<'_> {
     }
 
     fn toml(&self, text: &str) -> Result<Parsed, Problem> {
-        let file = TomlFile::parse(text)?;
+        let mut warnings = Vec::new();
+        let mended;
+        let file = match TomlFile::parse(text) {
+            Ok(file) => file,
+            Err(_) => {
+                mended = toml_file::mend(text, &mut warnings);
+                TomlFile::parse(&mended)?
+            }
+        };
         let prompt = file.prompt().ok_or_else(|| {
             let fix = "put the system prompt in `developer_instructions`, above any [table]";
             Problem::new("empty body: no `developer_instructions`", fix)
         })?;
-        let mut warnings = Vec::new();
         self.finish(file.fields(&mut warnings), prompt.as_bytes(), warnings)
     }
 

@@ -15,6 +15,9 @@ const PROMPT_KEYS: [&str; 4] =
 /// Codex's own `[tools]` table switches these extras on. It is not a list of what is allowed.
 const CODEX_SWITCHES: [&str; 2] = ["web_search", "view_image"];
 
+/// Each costs one more pass over the file.
+const MOST_MENDED: usize = 12;
+
 /// A parsed TOML file.
 pub(crate) struct TomlFile<'a> {
     text: &'a str,
@@ -80,6 +83,25 @@ pub fn toml_problem(text: &str, error: &toml::de::Error) -> Problem {
         (error.message(), "quote each text value, and put long text or backslashes in '''")
     };
     Problem { line, cause: format!("invalid TOML: {}", excerpt(cause, 200)), fix: fix.into() }
+}
+
+/// Undoes what pasting from a page does: a code fence, and no-break spaces around a key. Only a line
+/// that the parser stops at is changed, so never one inside a text.
+pub(crate) fn mend(text: &str, warnings: &mut Vec<Problem>) -> String {
+    let mut lines: Vec<_> = text.split('\n').map(str::to_owned).collect();
+    loop {
+        let text = lines.join("\n");
+        let problem = DeTable::parse(&text).err().map(|error| toml_problem(&text, &error));
+        let line = problem.as_ref().and_then(|problem| lines.get_mut(problem.line? - 1));
+        let Some(line) = line.filter(|_| warnings.len() < MOST_MENDED) else { return text };
+        let (syntax, value) = line.split_at(line.find(['"', '\'']).unwrap_or(line.len()));
+        *line = match syntax {
+            fence if fence.starts_with("```") => String::new(),
+            _ if syntax.contains('\u{a0}') => syntax.replace('\u{a0}', " ") + value,
+            _ => return text,
+        };
+        warnings.extend(problem);
+    }
 }
 
 /// A key added at the end of a file lands in its last table. These are the places where that

@@ -270,14 +270,23 @@ fn fences_may_be_untidy() {
 }
 
 #[test]
-fn what_came_from_pasting_or_saving_is_named_as_the_cause() {
-    for (text, format, cause) in [
-        ("---\nname: a\n\x1b[1mtools\x1b[0m: Read\n---\nBody", Format::Markdown, "escape codes"),
-        ("```toml\nname = 'a'\n```", Format::Toml, "code fence"),
-        ("name =\u{a0}'a'", Format::Toml, "no-break space"),
+fn what_came_from_pasting_reads_like_the_clean_file() {
+    let toml = "name = 'a'\ndescription = 'd'\nprompt = '''\n```\na\u{a0}b\n```\n'''\n";
+    let markdown = "---\nname: a\ndescription: d\ntools: Read\n---\nBody";
+    for (clean, pasted, format) in [
+        (toml, format!("```toml\n{toml}```\n"), Format::Toml),
+        (toml, toml.replace(" = ", "\u{a0}=\u{a0}"), Format::Toml),
+        (markdown, markdown.replace("tools", "\x1b[1;31mtools\x1b[0m"), Format::Markdown),
     ] {
-        assert!(parse(text.as_bytes(), format).unwrap_err().cause.contains(cause), "{text}");
+        let read = |text: &str| parse(text.as_bytes(), format).unwrap().definition;
+        assert_eq!(read(&pasted), read(clean), "{pasted}");
     }
+}
+
+#[test]
+fn what_cannot_be_undone_is_named_as_the_cause() {
+    let erased = "---\nname: a\nx\x1b[2Ktools: Read\n---\nBody";
+    assert!(parse(erased.as_bytes(), Format::Markdown).unwrap_err().cause.contains("escape codes"));
     let bytes: Vec<u8> = "\u{feff}---\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert!(parse(&bytes, Format::Markdown).unwrap_err().cause.contains("UTF-16"));
 }
