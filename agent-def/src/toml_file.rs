@@ -85,13 +85,17 @@ pub fn toml_problem(text: &str, error: &toml::de::Error) -> Problem {
     Problem { line, cause: format!("invalid TOML: {}", excerpt(cause, 200)), fix: fix.into() }
 }
 
-/// Undoes what pasting from a page does: a code fence, and no-break spaces around a key. Only a line
-/// that the parser stops at is changed, so never one inside a text.
+/// Undoes what pasting from a page does: a code fence, and no-break spaces around a key. Only the
+/// first faulty line is changed, so never one inside a text.
 pub(crate) fn mend(text: &str, warnings: &mut Vec<Problem>) -> String {
     let mut lines: Vec<_> = text.split('\n').map(str::to_owned).collect();
     loop {
         let text = lines.join("\n");
-        let problem = DeTable::parse(&text).err().map(|error| toml_problem(&text, &error));
+        // Later errors may only follow from the first, as when a text's opening quotes are lost.
+        let errors = DeTable::parse_recoverable(&text).1;
+        let first =
+            errors.iter().min_by_key(|error| error.span().map_or(usize::MAX, |at| at.start));
+        let problem = first.map(|error| toml_problem(&text, error));
         let line = problem.as_ref().and_then(|problem| lines.get_mut(problem.line? - 1));
         let Some(line) = line.filter(|_| warnings.len() < MOST_MENDED) else { return text };
         let (syntax, value) = line.split_at(line.find(['"', '\'']).unwrap_or(line.len()));
