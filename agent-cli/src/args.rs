@@ -114,7 +114,7 @@ pub(crate) struct Resume {
 
 #[derive(Debug, Args)]
 pub(crate) struct JobFlags {
-    /// The task, or `-` to read it from standard input. The agent knows nothing else
+    /// The task, or `-` to read it from standard input
     #[arg(allow_hyphen_values = true)]
     pub(crate) prompt: Option<String>,
     /// More words of the task, or more arguments for --command

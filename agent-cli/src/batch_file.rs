@@ -42,6 +42,9 @@ pub(crate) fn orders(batch: Value, locator: &dyn Locator) -> Result<Vec<(String,
     if tasks.len() > MOST_TASKS {
         return Err(Problem::input(format!("A batch holds at most {MOST_TASKS} tasks.")));
     }
+    if shared.contains_key("jobs") {
+        return Err(Problem::input("Unknown key `jobs`.").hint("Pass --jobs to `depute batch`."));
+    }
     let mut ids = HashSet::new();
     let each = |(number, task): (usize, Value)| {
         let mut fields = shared.clone();
@@ -49,6 +52,10 @@ pub(crate) fn orders(batch: Value, locator: &dyn Locator) -> Result<Vec<(String,
             Value::Object(own) => fields.extend(own.into_iter().filter(|(_, v)| !v.is_null())),
             Value::String(_) => drop(fields.insert("prompt".into(), task)),
             _ => return Err(Problem::input(shape).within(format!("task {number}"))),
+        }
+        if fields.get("id").is_some_and(Value::is_f64) {
+            let problem = wrong("id", "as a number, 1.10 would be 1.1").hint("Put it in quotes.");
+            return Err(problem.within(format!("task {number}")));
         }
         let id = Fields(fields.shift_remove_entry("id").into_iter().collect())
             .text("id")?
@@ -74,7 +81,7 @@ pub(crate) fn check_uncut(text: &str, batch: &Value) -> Result<()> {
         let value = kept.strip_prefix("prompt:").or(kept.strip_prefix("context:")).unwrap_or(kept);
         if lost.starts_with(|c: char| !c.is_whitespace()) && words.contains(value.trim()) {
             let message = format!("on line {number}, YAML drops \"#{lost}\" as a comment.");
-            return Err(Problem::input(message).hint("Quote the text, or put a space after the #."));
+            return Err(Problem::input(message).hint("Put the text in quotes."));
         }
     }
     Ok(())
@@ -101,13 +108,13 @@ pub(crate) fn order(fields: Map<String, Value>, locator: &dyn Locator) -> Result
         thinking: fields.word("thinking")?,
         tools: fields.list("tools", agent_def::tool_list)?,
         timeout: fields.parsed("timeout", span::parse)?,
-        plan: fields.take("plan")?.unwrap_or_default(),
+        plan: fields.flag("plan")?,
         schema: match fields.take("schema")? {
             Some(Value::String(path)) => Some(locator.schema(&path)?),
             inline => inline,
         },
-        web: fields.take("web")?.unwrap_or_default(),
-        isolate: fields.take("isolate")?.unwrap_or_default(),
+        web: fields.flag("web")?,
+        isolate: fields.flag("isolate")?,
     };
     let paths = fields.list("attach", |path| vec![path.to_owned()])?.unwrap_or_default();
     let attachments = paths.iter().map(|path| locator.attachment(&request.cwd, path.as_ref()));
@@ -146,6 +153,15 @@ impl Fields {
         parse: impl Fn(&str) -> Result<T, E>,
     ) -> Result<Option<T>> {
         self.text(key)?.map(|text| parse(&text).map_err(|error| wrong(key, error))).transpose()
+    }
+
+    /// Older YAML, which many people know, also has `yes` and `no`.
+    fn flag(&mut self, key: &str) -> Result<bool> {
+        match self.0.get(key).and_then(Value::as_str) {
+            Some("yes") => Ok(true),
+            Some("no") => Ok(false),
+            _ => Ok(self.take(key)?.unwrap_or_default()),
+        }
     }
 
     fn word<T: std::str::FromStr<Err = UnknownWord>>(&mut self, key: &str) -> Result<Option<T>> {

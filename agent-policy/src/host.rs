@@ -22,7 +22,8 @@ pub struct Host {
 }
 
 impl Host {
-    /// A machine with these targets, a kernel that confines, and no nesting.
+    /// A machine with these targets, a kernel that confines, and no nesting. Set `home` and
+    /// `own_files` too, or no writer is kept from them.
     pub fn new(targets: Vec<TargetProfile>) -> Self {
         Self {
             targets,

@@ -40,7 +40,7 @@ pub enum Refusal {
     UnknownTarget { name: String, known: Vec<String> },
     #[error("The program of the target \"{0}\" was not found.")]
     NotInstalled(String),
-    #[error("No agent CLI was found on PATH (looked for {}).", .0.join(", "))]
+    #[error("No agent CLI was found on PATH (looked for {}).", list_or_none(.0))]
     NothingInstalled(Vec<String>),
     #[error("This agent may not read files, and {0} can't be kept from reading them.")]
     CannotNarrow(String),

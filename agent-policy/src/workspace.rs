@@ -19,7 +19,10 @@ pub(crate) fn check_inside_parent(dir: &Path, parent: &Parent) -> Result<(), Ref
 
 pub(crate) fn check_writable(dir: &Path, parent: &Parent, host: &Host) -> Result<(), Refusal> {
     let refuse = |why: String| Err(Refusal::UnsafeDirectory { dir: dir.into(), why });
-    if host.home.as_ref().is_some_and(|home| home.starts_with(dir)) {
+    if !dir.is_absolute() {
+        return refuse("only an absolute path can be checked".into());
+    }
+    if dir.parent().is_none() || host.home.as_ref().is_some_and(|home| home.starts_with(dir)) {
         return refuse("it contains the home directory".into());
     }
     // An isolated parent's worktree lies among depute's files, and is its own to share.

@@ -110,6 +110,7 @@ fn a_writer_gets_no_directory_that_holds_home_state_or_hooks() {
     };
     for dir in [
         "/",
+        ".",
         "/h",
         "/h/me",
         "/var",

@@ -79,8 +79,9 @@ pub(super) fn start(
     let (store, subject) = (app.store(), started.subject.clone());
     if !globals.json {
         show::remark(format!(
-            "batch {}: {count} tasks, {} at a time",
+            "batch {}: {count} {}, {} at a time",
             subject.id(),
+            if count == 1 { "task" } else { "tasks" },
             at_once.min(count)
         ));
         show::run::notes(&notes);

@@ -1,10 +1,10 @@
 //! `diff`, `apply` and `discard`.
 
-use agent_exec::{Changes, RunView};
+use agent_exec::{Changes, RunView, git};
 use serde_json::json;
 
 use super::{Globals, one_run};
-use crate::problem::{Exit, Result};
+use crate::problem::{Exit, Problem, Result};
 use crate::{app, show};
 
 pub(super) fn diff(id: &str, globals: &Globals) -> Result<Exit> {
@@ -34,8 +34,10 @@ pub(super) fn apply(id: &str, globals: &Globals) -> Result<Exit> {
             lines = vec!["There was nothing to apply.".to_owned()];
         }
         if let Some(dir) = &view.worktree {
-            let why =
-                applied.note.as_deref().unwrap_or("new files that git ignores are not applied");
+            let why = applied
+                .note
+                .as_deref()
+                .unwrap_or("files that git ignores are not applied. The run's notes name them");
             lines.push(format!("note: {why}"));
             lines.push(format!("The worktree is kept: {}", dir.display()));
             lines.push(format!("`depute discard {}` removes it.", record.run_id));
@@ -47,6 +49,16 @@ pub(super) fn apply(id: &str, globals: &Globals) -> Result<Exit> {
 pub(super) fn discard(id: &str, globals: &Globals) -> Result<Exit> {
     let store = app::store()?;
     let record = one_run(&store, id)?;
+    if id == "last" {
+        let here = git::project_root(&globals.cwd()?);
+        if here != record.project && Some(&here) != record.worktree.as_ref() {
+            let (id, project) = (&record.run_id, record.project.display());
+            let message = format!("The last run, {:?}, belongs to {project}.", record.title);
+            return Err(
+                Problem::input(message).hint(format!("If you mean it: depute discard {id}"))
+            );
+        }
+    }
     store.discard(&record)?;
     let view = store.view(&record)?;
     let what = if view.changes == Some(Changes::Applied) { "worktree" } else { "changes" };

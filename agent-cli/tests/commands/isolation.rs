@@ -59,7 +59,7 @@ fn a_conflict_changes_nothing_and_keeps_the_work() {
     ----- stdout -----
 
     ----- stderr -----
-    error: nothing was applied: the changes conflict with what is now at "a.txt". Undo or move your own edits there and apply again, or merge with `depute diff ID | git apply --3way`
+    error: nothing was applied: the changes conflict with what is now at "a.txt". Undo or move your own edits there and apply again, or merge by hand from the worktree that the run's status names
     "#);
     assert!(sandbox.read("a.txt") == "mine\n" && !sandbox.project().join("b.txt").exists());
     assert_eq!(json(&sandbox, &["discard", "last"]).1["changes"], "discarded");
@@ -134,10 +134,22 @@ fn applying_keeps_a_worktree_in_which_the_user_has_worked() {
     let worktree = json(&sandbox, &ISOLATED).1["worktree"].as_str().unwrap().to_owned();
     let fix = sandbox.write(format!("{worktree}/a.txt"), "two, fixed\n");
     sandbox.write(format!("{worktree}/mine.txt"), "mine\n");
+    sandbox.write(".git/info/exclude", ".env\nbuild/\n");
+    sandbox.write(format!("{worktree}/.env"), "MINE=1\n");
+    sandbox.write(format!("{worktree}/build/out"), "");
 
     let (_, run) = json(&sandbox, &["apply", "last"]);
-    assert!(run["notes"].to_string().contains("left there: a.txt, mine.txt"), "{run}");
+    assert!(run["notes"].to_string().contains(r#"left there: a.txt, mine.txt, .env""#), "{run}");
     assert_eq!([sandbox.read("a.txt"), sandbox.read(&fix)], ["two\n", "two, fixed\n"]);
     let (_, run) = json(&sandbox, &["discard", "last"]);
     assert_eq!((&run["changes"], fix.exists()), (&json!("applied"), false));
+}
+
+#[test]
+fn discard_takes_last_only_in_the_runs_own_project() {
+    let sandbox = writer("echo two > a.txt; echo done");
+    let id = json(&sandbox, &ISOLATED).1["run_id"].as_str().unwrap().to_owned();
+    let (code, refusal) = json(&sandbox, &["discard", "last", "-C", "../outside"]);
+    assert!(code == 4 && refusal.to_string().contains(&id), "{refusal}");
+    assert_eq!(json(&sandbox, &["discard", &id, "-C", "../outside"]).1["changes"], "discarded");
 }

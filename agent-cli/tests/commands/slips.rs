@@ -50,7 +50,7 @@ fn an_example_is_no_schema_and_another_programs_output_key_is_passed_over() {
 }
 
 #[test]
-fn a_prompt_that_yaml_would_cut_is_refused() {
+fn text_that_yaml_would_cut_is_refused() {
     let sandbox = sandbox();
     for (task, code) in [
         ("prompt: Fix issue #12 now", 4),
@@ -58,6 +58,8 @@ fn a_prompt_that_yaml_would_cut_is_refused() {
         ("prompt: 'Fix issue #12 now'", 0),
         ("prompt: |\n      Fix issue #12 now", 0),
         ("prompt: Fix it # a comment", 0),
+        ("{prompt: Fix it, id: 1.10}", 4),
+        ("{prompt: Fix it, id: 1, plan: yes, web: no}", 0),
     ] {
         sandbox.write("tasks.yaml", format!("tasks:\n  - {task}\n"));
         assert_eq!(json(&sandbox, &["batch", "tasks.yaml", "--dry-run"]).0, code, "{task}");

@@ -70,9 +70,15 @@ fn a_gemini_that_may_delegate_works_in_the_project_without_trusting_it() {
     let run = shell(&sandbox, &[&["run", "task", "go"], &flags[..]].concat());
     assert_eq!(run["changed_files"], json!(["new.txt"]), "{run}");
 
-    sandbox.model().script([Step::text("again")]);
+    let search = |input| Step::tool("grep_search", input);
+    let searches =
+        [json!({ "pattern": "written", "dir_path": "." }), json!({ "pattern": "written" })];
+    sandbox.model().script(searches.map(search).into_iter().chain([Step::text("again")]));
     assert_eq!(shell(&sandbox, &["resume", "last", "more", "--plan"])["result"], "again");
-    assert!(sandbox.model().requests().last().unwrap().text().contains("FIRST-ANSWER"));
+    let told = sandbox.model().requests().last().unwrap().text();
+    for words in ["FIRST-ANSWER", "Give an absolute path, under", "Found 1 match"] {
+        assert!(told.contains(words), "{words}: {told}");
+    }
 }
 
 #[test]

@@ -41,7 +41,7 @@ pub enum Error {
     /// These paths cannot take the run's changes without losing the caller's own.
     #[error(
         "nothing was applied: the changes conflict with what is now at {}. Undo or move your own \
-         edits there and apply again, or merge with `depute diff ID | git apply --3way`",
+         edits there and apply again, or merge by hand from the worktree that the run's status names",
         list(.0)
     )]
     Conflict(Vec<String>),

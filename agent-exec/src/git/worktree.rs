@@ -16,6 +16,7 @@ use super::protected::is_protected;
 use super::raw_path::{RawPath, from_bytes, names, to_bytes};
 use super::removal::{remove_large_tree, remove_tree};
 use super::repository::{Repository, exclusively, without_newline};
+use super::stamp::Stamp;
 use super::{checkout, landing, merge};
 
 const CHECKOUT: &str = "checkout";
@@ -134,24 +135,29 @@ impl Worktree {
         self.freeze_into(&self.dir().join(FROZEN))
     }
 
-    /// The paths that were touched in the checkout after its changes were frozen, other than
-    /// those that git ignores.
+    /// The paths that were touched in the checkout after its changes were frozen. New folders
+    /// that git ignores, such as build output, don't count.
     ///
     /// # Errors
     ///
     /// As [`Worktree::capture`], and before it.
     pub fn touched_since_capture(&self) -> Result<Vec<String>, Error> {
         let path = self.dir().join(LATER);
-        self.freeze_into(&path)?;
+        let ignored = self.freeze_into(&path)?.ignored;
         let (then, now) = (self.frozen()?, Frozen(Archive::open(&path).at(&path)?));
         let _ = fs::remove_file(&path);
+        let is_later = |name: &String| {
+            let stamp = fs::symlink_metadata(self.root.join(name)).map(Stamp::from);
+            !name.ends_with('/') && stamp.is_ok_and(|stamp| stamp.changed >= then.0.written)
+        };
+        let ignored: Vec<_> = ignored.into_iter().filter(is_later).collect();
         let [then, now] = [&then, &now].map(|frozen| {
             let after = frozen.changes().iter().map(|[_, after]| (&after.path, after.stamp));
             after.collect::<HashMap<_, _>>()
         });
         let differs = |path: &&&PathBuf| then.get(*path) != now.get(*path);
         let touched: HashSet<_> = then.keys().chain(now.keys()).filter(differs).collect();
-        Ok(names(touched))
+        Ok([names(touched), ignored].concat())
     }
 
     fn freeze_into(&self, archive: &Path) -> Result<Captured, Error> {

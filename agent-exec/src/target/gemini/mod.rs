@@ -56,14 +56,15 @@ impl Vendor for Gemini {
         let plan = turn.plan;
         let mut call = Invocation::default();
         call.add(["--output-format=stream-json"]);
+        furnish_home(turn, &mut call);
+        let policy = policy(turn, call.start_in.is_some())?;
         // Not by `--policy`, which splits a path at its commas and then finds no file, silently.
-        call.files.push((private_dir(plan).join("policies/depute.toml"), policy(turn)?));
+        call.files.push((private_dir(plan).join("policies/depute.toml"), policy));
         match turn.session {
             Some(id) => call.option("--resume", id),
             None => call.option("--session-id", uuid::Uuid::new_v4()),
         }
         plan.record.model.as_ref().inspect(|model| call.option("--model", model));
-        furnish_home(turn, &mut call);
 
         // Gemini's own prompt describes tools that are gone, and reads `@word` in ours as an import.
         let instructions = format!(

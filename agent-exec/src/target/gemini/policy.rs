@@ -14,13 +14,21 @@ use crate::target::invocation::SERVER_NAME;
 const LONGEST_PATTERN: usize = 1900;
 
 /// Neither of Gemini's own modes is read-only, since the model can leave them unasked.
-pub(super) fn policy(turn: &Turn) -> Result<String, String> {
+pub(super) fn policy(turn: &Turn, starts_elsewhere: bool) -> Result<String, String> {
     let mut rules = vec![json!({ "toolName": "*", "decision": "deny", "priority": 900 })];
     let allow = |name: &str| json!({ "toolName": name, "decision": "allow", "priority": 910 });
     rules.extend(turn.tool_names(&TOOLS).into_iter().map(allow));
     if turn.server.is_some() {
         rules.push(json!({
             "mcpName": SERVER_NAME, "toolName": "*", "decision": "allow", "priority": 910,
+        }));
+    }
+    // A relative path would mean the empty folder, where a search finds nothing and says so.
+    if starts_elsewhere {
+        rules.push(json!({
+            "toolName": "*", "argsPattern": r#"\x00"(file|dir)_path":"[^/"]"#,
+            "denyMessage": format!("Give an absolute path, under {}.", turn.cwd.display()),
+            "decision": "deny", "priority": 950,
         }));
     }
     if turn.writes() {
