@@ -78,6 +78,7 @@ impl Parser<'_> {
         let mended;
         let file = match TomlFile::parse(text) {
             Ok(file) => file,
+            Err(problem) if text.len() > toml_file::LONGEST_MENDED => return Err(problem),
             Err(_) => {
                 mended = toml_file::mend(text, &mut warnings);
                 TomlFile::parse(&mended)?

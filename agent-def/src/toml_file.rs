@@ -17,6 +17,8 @@ const CODEX_SWITCHES: [&str; 2] = ["web_search", "view_image"];
 
 /// Each costs one more pass over the file.
 const MOST_MENDED: usize = 12;
+/// Mending collects every error, which in a megabyte of garbage takes hundreds of megabytes.
+pub(crate) const LONGEST_MENDED: usize = 64 << 10;
 
 /// A parsed TOML file.
 pub(crate) struct TomlFile<'a> {
