@@ -108,9 +108,9 @@ fn a_writer_works_in_a_checkout_under_claude_worktrees(cli: Cli) {
 fn settings_that_are_a_link_are_protected_where_they_really_are() {
     for cli in Cli::ALL {
         let rig = Rig::new(cli);
-        rig.write("shared/keep", "");
-        rig.symlink(".xcsh", "shared");
-        let paths = ["shared/s.json", ".xcsh/s.json", "new.txt"];
+        rig.write("common/keep", "");
+        rig.symlink(".xcsh", "common");
+        let paths = ["common/s.json", ".xcsh/s.json", "new.txt"];
         rig.script(paths.map(|path| rig.put(path)));
         let mut args = vec!["run", "task", "go", WRITE];
         if cli == Cli::Codex {
