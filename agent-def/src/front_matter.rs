@@ -1,7 +1,6 @@
 //! Reads front matter key by key into fields, recovering those that are not valid YAML.
 
 use std::borrow::Cow;
-
 use std::collections::HashMap;
 
 use serde_json::Value;

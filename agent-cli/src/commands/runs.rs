@@ -1,6 +1,6 @@
 //! `runs`.
 
-use agent_exec::{Changes, Record, Store, Usage, git};
+use agent_exec::{Record, Store, Usage, git};
 use jiff::Timestamp;
 
 use super::Globals;
@@ -48,9 +48,7 @@ pub(super) fn list(args: &Runs, globals: &Globals) -> Result<Exit> {
 }
 
 fn row(store: &Store, run: &Record, now: Timestamp) -> [String; 9] {
-    let usage = run.usage();
-    let tokens = usage.input_tokens.map(|input| input + usage.output_tokens.unwrap_or(0));
-    let pending = store.changes(run).is_ok_and(|changes| changes == Some(Changes::Pending));
+    let [tokens, cost] = show::run::spending(run);
     [
         run.run_id.to_string(),
         run.state().name().to_owned(),
@@ -58,9 +56,9 @@ fn row(store: &Store, run: &Record, now: Timestamp) -> [String; 9] {
         run.target.clone(),
         span::brief(now.duration_since(run.created_at)),
         show::run::duration(run),
-        tokens.map(|tokens| tokens.to_string()).unwrap_or_default(),
-        usage.cost_usd.map(show::run::dollars).unwrap_or_default(),
-        if pending { format!("[to apply] {}", run.title) } else { run.title.clone() },
+        tokens,
+        cost,
+        show::run::marked_title(store, run),
     ]
 }
 

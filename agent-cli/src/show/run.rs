@@ -30,12 +30,26 @@ pub(crate) fn usage(usage: Usage) -> String {
     tokens.chain(usage.cost_usd.map(dollars)).collect::<Vec<_>>().join(", ")
 }
 
-pub(crate) fn dollars(cost: f64) -> String {
+fn dollars(cost: f64) -> String {
     if cost < 0.1 { format!("${cost:.4}") } else { format!("${cost:.2}") }
 }
 
 pub(crate) fn duration(record: &Record) -> String {
     record.duration().map(span::brief).unwrap_or_default()
+}
+
+/// The tokens in and out together, and the cost, as the cells of a list.
+pub(crate) fn spending(record: &Record) -> [String; 2] {
+    let usage = record.usage();
+    let tokens = usage.input_tokens.map(|input| input + usage.output_tokens.unwrap_or(0));
+    [tokens.map(|tokens| tokens.to_string()), usage.cost_usd.map(dollars)]
+        .map(Option::unwrap_or_default)
+}
+
+/// The title, marked while the run's changes wait to be applied.
+pub(crate) fn marked_title(store: &Store, record: &Record) -> String {
+    let pending = store.changes(record).is_ok_and(|changes| changes == Some(Changes::Pending));
+    if pending { format!("[to apply] {}", record.title) } else { record.title.clone() }
 }
 
 pub(crate) fn failure_kind(kind: FailureKind) -> String {

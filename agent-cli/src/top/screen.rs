@@ -1,6 +1,6 @@
 //! One frame: the limits, the list, the pane and the keys.
 
-use agent_exec::{Changes, Record, State, Store};
+use agent_exec::{Record, State, Store};
 use jiff::{Timestamp, tz::TimeZone};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -88,8 +88,7 @@ fn footer(view: &View) -> Line<'static> {
 fn cells(run: &Record) -> [String; COLUMNS.len()] {
     let [began, now] =
         [run.created_at, Timestamp::now()].map(|at| at.to_zoned_datetime(TimeZone::system()));
-    let usage = run.usage();
-    let tokens = usage.input_tokens.map(|input| input + usage.output_tokens.unwrap_or(0));
+    let [tokens, cost] = show::run::spending(run);
     [
         run.run_id.to_string(),
         run.state().name().to_owned(),
@@ -97,8 +96,8 @@ fn cells(run: &Record) -> [String; COLUMNS.len()] {
         fit(&run.target, WIDEST_CELL).0,
         began.strftime(if began.date() == now.date() { "%H:%M" } else { "%b %d" }).to_string(),
         show::run::duration(run),
-        tokens.map(|tokens| tokens.to_string()).unwrap_or_default(),
-        usage.cost_usd.map(show::run::dollars).unwrap_or_default(),
+        tokens,
+        cost,
     ]
 }
 
@@ -113,9 +112,7 @@ fn draw_list(frame: &mut Frame, area: Rect, store: &Store, view: &mut View) {
     let room = area.width.saturating_sub(taken + 2);
 
     let rows = runs.iter().zip(&cells).map(|(run, cells)| {
-        let pending = store.changes(run).is_ok_and(|changes| changes == Some(Changes::Pending));
-        let mark = if pending && run.ending.is_some() { "[to apply] " } else { "" };
-        let task = fit(&format!("{mark}{}", run.title), room.into()).0;
+        let task = fit(&show::run::marked_title(store, run), room.into()).0;
         let style = |at: usize| match COLUMNS[at].0 {
             "STATE" => coloured(colour(run.state())),
             _ => Style::new(),

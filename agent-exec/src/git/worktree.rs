@@ -156,7 +156,7 @@ impl Worktree {
             after.collect::<HashMap<_, _>>()
         });
         let differs = |path: &&&PathBuf| then.get(*path) != now.get(*path);
-        let touched: HashSet<_> = then.keys().chain(now.keys()).filter(differs).collect();
+        let touched = then.keys().chain(now.keys()).filter(differs);
         Ok([names(touched), ignored].concat())
     }
 

@@ -44,13 +44,17 @@ impl Store {
     /// As [`Self::newest_first`], after mending an index that is missing, cut or overwritten.
     pub(super) fn listed(&self) -> Result<impl Iterator<Item = RunId> + use<>> {
         let length = self.index_path().metadata().map_or(0, |file| file.len());
-        let is_sound =
-            length.is_multiple_of(RunId::LEN as u64 + 1) && self.newest_first()?.next().is_some();
-        if !is_sound && files::ids_in(&self.runs_dir()).next().is_some() {
+        if length.is_multiple_of(RunId::LEN as u64 + 1) {
+            let mut ids = self.newest_first()?.peekable();
+            if ids.peek().is_some() {
+                return Ok(ids);
+            }
+        }
+        if files::ids_in(&self.runs_dir()).next().is_some() {
             // A reader that can't write still gets what is left.
             let _ = self.rebuild_index();
         }
-        self.newest_first()
+        Ok(self.newest_first()?.peekable())
     }
 
     fn newest_first(&self) -> Result<impl Iterator<Item = RunId> + use<>> {

@@ -207,13 +207,12 @@ fn forward_settings(turn: &Turn, call: &mut Invocation) {
     // fewer rights there it would sign the user out. With none it can't lock, and doesn't begin.
     let in_keychain = cfg!(target_os = "macos");
     let soon = turn.plan.timeout + 2 * RENEWAL_LEAD;
-    if token_life().map_or(in_keychain, |life| life < soon) && uses_subscription() {
+    if token_life().map_or(in_keychain, |life| life < soon) && uses_subscription(&user) {
         call.writable.push(dir);
     }
 }
 
-fn uses_subscription() -> bool {
-    let user = settings_in(&config_dir().join("settings.json"));
+fn uses_subscription(user: &Value) -> bool {
     let keys = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
     let is_set =
         |key| variable(key).is_some() || user["env"][key].as_str().is_some_and(|v| !v.is_empty());
