@@ -132,7 +132,7 @@ fn target(app: &App, profile: &TargetProfile) -> Check {
             .settings
             .targets
             .get(name)
-            .and_then(|own| own.program.as_ref().or(own.command.as_ref()?.first()));
+            .and_then(|own| own.program.as_ref().or_else(|| own.command.as_ref()?.first()));
         let detail =
             set.map_or("not found".to_owned(), |program| format!("{program} is not found"));
         return Check::ok(name, detail).needs(status, fix);

@@ -60,3 +60,13 @@ fn each_problem_comes_with_its_fix() {
         assert!(check(&checks, name)["fix"].as_str().unwrap().contains(fix), "{name}: {checks}");
     }
 }
+
+#[test]
+fn a_missing_program_is_named() {
+    let sandbox = sandbox();
+    sandbox.config("targets.codex.program = '/no/codex'\ntargets.own.command = ['/no/own']");
+    let (_, checks) = json(&sandbox, &["doctor"]);
+    for name in ["codex", "own"] {
+        assert_eq!(check(&checks, name)["detail"], format!("/no/{name} is not found"));
+    }
+}
