@@ -77,6 +77,14 @@ fn gemini_delegates_to_claude() {
 }
 
 #[test]
+fn setup_forwards_the_variables_of_a_target_that_is_not_installed_yet() {
+    let sandbox = sandbox().with_model();
+    sandbox.config("[targets.later]\ncommand = ['not-here']\npass_env = ['LATER_TOKEN']");
+    shell(&sandbox, &["setup", "codex"]);
+    assert!(settings_of(&sandbox, Cli::Codex).contains("LATER_TOKEN"));
+}
+
+#[test]
 fn a_read_only_codex_cannot_start_a_writer() {
     let sandbox = sandbox().with_model();
     shell(&sandbox, &["setup", "codex"]);

@@ -32,7 +32,11 @@ pub struct TargetSettings {
 
 /// The vendors' CLIs and the user's own commands.
 #[derive(Clone, Debug)]
-pub struct Targets(Vec<(TargetProfile, Option<Program>)>);
+pub struct Targets {
+    known: Vec<(TargetProfile, Option<Program>)>,
+    /// The `pass_env` of every target, installed or not.
+    pub(super) passed: Vec<String>,
+}
 
 impl Targets {
     /// Checks the settings, and looks for each program in `search_path`.
@@ -48,16 +52,17 @@ impl Targets {
             let target = describe(name, settings.get(name).unwrap_or(&defaults), search_path, home);
             target.map_err(|why| Error::BadTarget { target: name.to_owned(), why })
         };
-        vendors.chain(custom).map(each).collect::<Result<_>>().map(Self)
+        let known = vendors.chain(custom).map(each).collect::<Result<_>>()?;
+        Ok(Self { known, passed: settings.values().flat_map(|own| own.pass_env.clone()).collect() })
     }
 
     /// What policy needs to know of each.
     pub fn profiles(&self) -> Vec<TargetProfile> {
-        self.0.iter().map(|(profile, _)| profile.clone()).collect()
+        self.known.iter().map(|(profile, _)| profile.clone()).collect()
     }
 
     pub(crate) fn program(&self, name: &str) -> Result<Program> {
-        let found = self.0.iter().find(|(profile, _)| profile.name == name);
+        let found = self.known.iter().find(|(profile, _)| profile.name == name);
         found.and_then(|(_, program)| program.clone()).ok_or_else(|| Error::NoProgram(name.into()))
     }
 }

@@ -88,15 +88,13 @@ impl Targets {
     }
 
     fn sign_in_names(&self) -> BTreeSet<String> {
-        let programs = self.profiles().into_iter().filter_map(|own| self.program(&own.name).ok());
-        let passed: Vec<_> = programs.flat_map(|program| program.pass_env).collect();
         let is_wanted = |name: &String| {
             STEERING.iter().any(|part| name.to_ascii_uppercase().contains(part))
-                || passed.iter().any(|pattern| matches(pattern, name))
+                || self.passed.iter().any(|pattern| matches(pattern, name))
         };
         let set_now = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         let names = set_now.filter(is_wanted).chain(KEYS.map(String::from));
-        let names = names.chain(passed.iter().cloned());
+        let names = names.chain(self.passed.iter().cloned());
         names.filter(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')).collect()
     }
 }
