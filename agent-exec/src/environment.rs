@@ -118,5 +118,6 @@ fn looks_secret(name: &str, value: &str) -> bool {
     let authority = value.split_once("://").and_then(|(_, rest)| rest.split('/').next());
     name.split(|c: char| !c.is_ascii_alphabetic()).any(secret_word)
         || authority.is_some_and(|authority| authority.contains('@'))
+        || value.contains("PRIVATE KEY-----")
         || crate::credential::is_in(value.as_bytes())
 }

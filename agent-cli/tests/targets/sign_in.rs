@@ -105,6 +105,14 @@ fn claude_gets_aws_credentials_only_for_bedrock() {
 }
 
 #[test]
+fn a_private_key_is_removed_even_without_its_usual_first_line() {
+    let rig = Rig::new(Cli::Claude);
+    let mut call = rig.call(&["run", "task", "go", "--dry-run"]);
+    let preview = finish(call.env("SIGNER", "made-up\n-----END RSA PRIVATE KEY-----"), 0);
+    assert!(preview["removed_env"].to_string().contains("SIGNER"), "{preview}");
+}
+
+#[test]
 fn codexs_provider_gets_its_key_and_the_shell_does_not() {
     let rig = Rig::new(Cli::Codex);
     rig.codex_config(|own| own + "env_key = \"GATEWAY_PASSWORD\"\n");
