@@ -30,6 +30,7 @@ pub use baseline::Baseline;
 pub use capture::Captured;
 pub use diff_spec::DiffSpec;
 pub use error::Error;
+pub(crate) use protected::is_protected;
 pub use repository::project_root;
 pub use review::{ReviewDiff, review_diff};
 pub use worktree::Worktree;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use agent_policy::PROTECTED;
 
-pub(super) fn is_protected(path: &Path) -> bool {
+pub(crate) fn is_protected(path: &Path) -> bool {
     path.iter().any(|part| {
         // The file systems of macOS fold `ſ` to `s`, and one of them skips invisible marks.
         let part = part.to_string_lossy().to_uppercase().replace(is_invisible, "");

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use agent_policy::PROTECTED;
+use crate::git::is_protected;
 
 /// Every path is relative to the writer's directory.
 #[derive(Default)]
@@ -52,10 +52,6 @@ impl Guarded {
 }
 
 const MOST_HOPS: u32 = 40;
-
-fn is_protected(path: &Path) -> bool {
-    path.iter().any(|part| PROTECTED.iter().any(|name| part.eq_ignore_ascii_case(name)))
-}
 
 /// Where a write to `path` would land, even through a link to something that is not there yet.
 fn destination(path: &Path, hops: u32) -> Option<PathBuf> {
