@@ -7,8 +7,8 @@ use agent_exec::State;
 use agent_policy::{Access, Role, Thinking};
 use clap::{Args, Parser, Subcommand};
 
-use crate::problem::{Kind, Problem, Result};
-use crate::{findings, span};
+use depute::problem::{Kind, Problem, Result};
+use depute::span;
 
 const EXAMPLES: &str = "Examples:
   depute run reviewer --diff --target codex
@@ -127,7 +127,7 @@ pub(crate) struct JobFlags {
     #[arg(long, value_name = "FILE")]
     pub(crate) attach: Vec<PathBuf>,
     /// Exit 5 on a finding of this priority or a worse one (0 is the worst, 3 the mildest)
-    #[arg(long, value_name = "PRIORITY", value_parser = findings::parse_priority)]
+    #[arg(long, value_name = "PRIORITY", value_parser = depute_review::parse_priority)]
     pub(crate) fail_on: Option<u8>,
     /// read_only (the default) or workspace_write
     #[arg(long)]

@@ -1,20 +1,12 @@
 //! `depute`: hand one bounded job to another coding agent, from a shell or over MCP.
 //!
-//! [`app`] composes the libraries once. The front ends ([`commands`], [`mcp`]) turn their input
-//! into an [`order::Order`], and share all that follows.
+//! The `depute` library has the rules. The front ends ([`commands`], [`mcp`]) turn their input
+//! into an [`depute::order::Order`], and share all that follows.
 
-mod app;
 mod args;
-mod batch_file;
 mod commands;
-mod findings;
-mod intake;
 mod mcp;
-mod order;
-mod problem;
-mod settings;
 mod show;
-mod span;
 mod top;
 
 use std::process::ExitCode;

@@ -2,14 +2,13 @@
 
 use std::ffi::CStr;
 
+use depute_targets::DEPTH_VARIABLE;
 use nix::unistd::{Pid, getppid};
 
 use crate::os::{self, Process};
 
 pub(crate) const GUARD: &CStr = c"depute-guard";
 pub(crate) const SUPERVISOR: &CStr = c"depute-super";
-/// Set for every child, for those that can't see their ancestors.
-pub(crate) const DEPTH_VARIABLE: &str = "DEPUTE_DEPTH";
 
 /// Whether this process descends from a run. Guards and supervisors adopt orphans, so neither
 /// detaching nor clearing the environment hides that.

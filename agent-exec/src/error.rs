@@ -6,8 +6,6 @@ use std::path::{Path, PathBuf};
 use agent_admission::Busy;
 use serde::{Deserialize, Serialize};
 
-use crate::git;
-
 /// The result of this crate's calls.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -108,8 +106,20 @@ impl From<agent_admission::Error> for Error {
     }
 }
 
-impl From<git::Error> for Error {
-    fn from(error: git::Error) -> Self {
+impl From<depute_worktree::Error> for Error {
+    fn from(error: depute_worktree::Error) -> Self {
         Self::Git { message: error.to_string(), bad_input: error.is_input() }
+    }
+}
+
+impl From<depute_targets::Error> for Error {
+    fn from(error: depute_targets::Error) -> Self {
+        use depute_targets::Error as Theirs;
+        match error {
+            Theirs::NoProgram(name) => Self::NoProgram(name),
+            Theirs::BadTarget { target, why } => Self::BadTarget { target, why },
+            Theirs::BadSchema(why) => Self::BadSchema(why),
+            Theirs::Command(what) => Self::System(what),
+        }
     }
 }

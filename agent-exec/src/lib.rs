@@ -30,13 +30,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod activity;
 mod ancestry;
-mod briefing;
-mod credential;
-mod environment;
 mod error;
-pub mod git;
 mod material;
 mod os;
 mod plan;
@@ -44,26 +39,25 @@ mod readiness;
 mod record;
 mod run_id;
 mod runner;
-mod schema;
 mod store;
 mod supervise;
-mod target;
-mod usage;
 
-pub use activity::{Activity, Lines, shorten};
 pub use agent_admission::{Busy, Limits};
 pub use ancestry::{hide_arguments, inside_a_run};
+pub use depute_sandbox::confinement;
+pub use depute_targets::{
+    Activity, Checkup, Failure, FailureKind, Lines, MAX_ANSWER_BYTES, Server, TargetSettings,
+    Targets, Usage, shorten,
+};
 pub use error::{Error, Result};
 pub use material::{MAX_DIFF_BYTES, Material, read_text};
-pub use os::{Signals, Watch, confinement, shed_code};
+pub use os::{Signals, Watch, shed_code};
 pub use readiness::{Wake, block_on};
-pub use record::{Answer, Ending, Failure, FailureKind, Outcome, Record, State};
+pub use record::{Answer, Ending, Outcome, Record, State};
 pub use run_id::RunId;
 pub use runner::{Job, Mode, Options, Preview, Runner, Started};
 pub use store::{
-    Applied, Batch, BatchTask, CANCEL_PATIENCE, Changes, Event, LogReader, MAX_ANSWER_BYTES,
-    RETENTION, RunView, Store, Subject, Swept, Until,
+    Applied, Batch, BatchTask, CANCEL_PATIENCE, Changes, Event, LogReader, RETENTION, RunView,
+    Store, Subject, Swept, Until,
 };
 pub use supervise::{Caller, Detach, NestedCaller, relay, serve_if_asked};
-pub use target::{Checkup, Server, TargetSettings, Targets};
-pub use usage::Usage;

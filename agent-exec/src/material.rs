@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use agent_policy::MAX_PROMPT_BYTES;
 
-use crate::git::ReviewDiff;
+use depute_worktree::ReviewDiff;
 
 /// The most of a diff that is sent: about what fits a model's context beside the files that it
 /// then reads, and within every target's limit on prompts.

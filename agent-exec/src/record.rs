@@ -7,7 +7,7 @@ use agent_policy::{Access, Role, Source};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{RunId, Usage};
+use crate::{Activity, Failure, FailureKind, RunId, Usage};
 
 /// A run, as it is stored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -88,6 +88,11 @@ impl Record {
         Some(end.duration_since(self.started_at?).max(SignedDuration::ZERO))
     }
 
+    /// What one line of its log means. `None` for a line that is no event.
+    pub fn activities(&self, line: &[u8]) -> Option<Vec<Activity>> {
+        Activity::of_line(depute_targets::vendor(&self.target)?, line)
+    }
+
     pub(crate) fn ended(self, outcome: Outcome) -> Self {
         Self { ending: Some(Ending::new(outcome)), ..self }
     }
@@ -157,43 +162,6 @@ impl Outcome {
     pub(crate) fn failed(kind: FailureKind, message: impl Into<String>) -> Self {
         Self::Failed(Failure { kind, message: message.into() })
     }
-}
-
-/// Why a run failed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Failure {
-    /// For programs.
-    pub kind: FailureKind,
-    /// For people.
-    pub message: String,
-}
-
-/// The kinds of failure.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FailureKind {
-    /// The target is not signed in.
-    Auth,
-    /// The provider kept refusing for reasons of rate or quota.
-    RateLimited,
-    /// The target reported an error, or died.
-    TargetError,
-    /// The target is too old for the flags that restrict it.
-    TargetTooOld,
-    /// The target reported success and said nothing.
-    NoAnswer,
-    /// The answer broke its schema, after one chance to repair it.
-    InvalidOutput,
-    /// The answer is longer than [`MAX_ANSWER_BYTES`](crate::MAX_ANSWER_BYTES).
-    AnswerTooLong,
-    /// The target no longer has the conversation to be resumed.
-    ConversationLost,
-    /// The target's program could not be started.
-    StartFailed,
-    /// The answer or the changes could not be saved.
-    Storage,
-    /// The supervisor died before the run ended.
-    SupervisorLost,
 }
 
 /// Where a run stands. The last four never change.

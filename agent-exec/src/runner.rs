@@ -7,13 +7,12 @@ use agent_policy::{Grant, Tool};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::git::{self, Worktree};
 use crate::plan::Plan;
-use crate::schema::Schema;
 use crate::supervise::{Feed, Work, hand_over};
-use crate::target::Turn;
 use crate::{BatchTask, Caller, Detach, Error, Record, Result, RunId, Server, Store};
-use crate::{Subject, Targets, Until, environment};
+use crate::{Subject, Targets, Until};
+use depute_targets::Turn;
+use depute_worktree::{Worktree, project_root};
 
 /// The most tasks of a batch in flight, each of which keeps one file open in its feeder.
 const MOST_JOBS: usize = 500;
@@ -106,7 +105,7 @@ impl Runner {
             model: grant.model().map(str::to_owned),
             role: grant.role(),
             access: grant.access(),
-            project: git::project_root(&cwd),
+            project: project_root(&cwd),
             cwd,
             worktree: None,
             parent: options.parent,
@@ -120,9 +119,8 @@ impl Runner {
             ending: None,
         };
         Ok(Job(Box::new(Plan {
-            program: self.targets.program(grant.target())?,
-            terms: crate::target::vendor(grant.target()).map(|_| grant.follow_up()),
-            schema: grant.schema().map(Schema::new).transpose()?,
+            job: self.targets.assign(grant, record.run_id.as_str(), record.project.clone())?,
+            terms: depute_targets::vendor(grant.target()).map(|_| grant.follow_up()),
             server: self.server.clone().filter(|_| grant.tools().contains(&Tool::Task)),
             record,
             store: self.store.clone(),
@@ -131,12 +129,6 @@ impl Runner {
             queue: options.queue && grant.depth() == 1,
             attended: false,
             isolate: grant.isolate(),
-            timeout: grant.timeout(),
-            system_prompt: grant.system_prompt(),
-            prompt: grant.prompt().to_owned(),
-            tools: grant.tools().clone(),
-            thinking: grant.thinking(),
-            as_parent: grant.as_parent(),
         })))
     }
 
@@ -201,21 +193,29 @@ impl Job {
         let plan = &*self.0;
         let (cwd, server) = (&plan.record.cwd, plan.server.clone());
         let session = plan.store.memory(&plan.record.conversation)?.session;
-        let turn =
-            Turn { plan, cwd, prompt: "", session: session.as_deref(), server, survey: "[]" };
+        let turn = Turn {
+            job: &plan.job,
+            folders: &plan.folders(),
+            isolated: plan.isolate,
+            cwd,
+            prompt: "",
+            session: session.as_deref(),
+            server,
+            survey: "[]",
+        };
         let bad = |why| Error::BadTarget { target: plan.record.target.clone(), why };
         let call = turn.invocation().map_err(bad)?;
-        let program = plan.program.path.to_string_lossy().into_owned();
+        let program = plan.job.program.path.to_string_lossy().into_owned();
         Ok(Preview {
-            removed_env: environment::withheld(plan, &call),
+            removed_env: call.withheld(&plan.job),
             command: [program].into_iter().chain(call.args).collect(),
-            confined: plan.program.confine,
-            writable: [&call.writable[..], &plan.program.writable].concat(),
+            confined: plan.job.program.confine && crate::confinement().is_some(),
+            writable: [&call.writable[..], &plan.job.program.writable].concat(),
         })
     }
 }
 
 fn title(prompt: &str) -> String {
     let line = prompt.trim_start().lines().next().unwrap_or_default();
-    crate::activity::shorten(line, LONGEST_TITLE)
+    crate::shorten(line, LONGEST_TITLE)
 }

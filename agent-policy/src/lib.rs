@@ -21,30 +21,35 @@
 //! # Ok::<(), agent_policy::Refusal>(())
 //! ```
 
+mod credential;
 mod decide;
 mod follow_up;
 mod grant;
 mod host;
 mod model;
 mod parent;
+mod protected;
 mod refusal;
 mod request;
 mod rights;
 mod schema;
+mod secret_name;
 mod target_choice;
 mod tool;
 mod words;
 mod workspace;
 
 pub use agent_def::{Definition, Family, Source, Spawns};
+pub use credential::holds_credential;
 pub use decide::{DEFAULT_TIMEOUT, MAX_PROMPT_BYTES, MAX_TIMEOUT, PLAN_MODE_PREFIX, decide};
 pub use follow_up::FollowUp;
 pub use grant::Grant;
 pub use host::{Host, TargetKind, TargetProfile};
 pub use parent::Parent;
+pub use protected::{PROTECTED, is_protected};
 pub use refusal::{Refusal, RefusalKind};
 pub use request::{Agent, Preferences, Request};
 pub use rights::NOT_NESTED;
+pub use secret_name::has_secret_name;
 pub use tool::{Tool, Tools};
 pub use words::{Access, Role, Thinking, UnknownWord};
-pub use workspace::PROTECTED;

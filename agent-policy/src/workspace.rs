@@ -2,11 +2,7 @@
 
 use std::path::Path;
 
-use crate::{Host, Parent, Refusal};
-
-/// Names that hold hooks and settings, which run code later and outside any sandbox.
-/// A writer may not change them, at any depth of its directory.
-pub const PROTECTED: [&str; 6] = [".git", ".claude", ".codex", ".gemini", ".xcsh", ".mcp.json"];
+use crate::{Host, PROTECTED, Parent, Refusal};
 
 pub(crate) fn check_inside_parent(dir: &Path, parent: &Parent) -> Result<(), Refusal> {
     match &parent.cwd {

@@ -10,10 +10,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Globals, new_agent};
-use crate::app::App;
 use crate::args::Agents;
-use crate::problem::{Exit, Kind, Problem, Result};
 use crate::show::{self, table::fields, table::table};
+use depute::app::App;
+use depute::problem::{Exit, Kind, Problem, Result};
 
 pub(super) fn dispatch(command: Agents, globals: &Globals) -> Result<Exit> {
     let (app, cwd) = (App::load(Detach::Fork)?, globals.cwd()?);

@@ -8,12 +8,12 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
 
 use super::{Globals, dry_run, results, run};
-use crate::app::{self, App};
-use crate::batch_file::{self, Locator};
-use crate::intake::{Intake, Tasks};
-use crate::order::{Attachment, parse_data, read_data, read_input};
-use crate::problem::{Exit, Result};
 use crate::{args, show};
+use depute::app::{self, App};
+use depute::batch_file::{self, Locator};
+use depute::intake::{Intake, Tasks};
+use depute::order::{Attachment, parse_data, read_data, read_input};
+use depute::problem::{Exit, Result};
 
 /// Paths in a batch file start at the working directory.
 struct From(PathBuf);

@@ -1,11 +1,12 @@
 //! `diff`, `apply` and `discard`.
 
-use agent_exec::{Changes, RunView, git};
+use agent_exec::{Changes, RunView};
 use serde_json::json;
 
 use super::{Globals, one_run};
-use crate::problem::{Exit, Problem, Result};
-use crate::{app, show};
+use crate::show;
+use depute::app;
+use depute::problem::{Exit, Problem, Result};
 
 pub(super) fn diff(id: &str, globals: &Globals) -> Result<Exit> {
     let store = app::store()?;
@@ -50,7 +51,7 @@ pub(super) fn discard(id: &str, globals: &Globals) -> Result<Exit> {
     let store = app::store()?;
     let record = one_run(&store, id)?;
     if id == "last" {
-        let here = git::project_root(&globals.cwd()?);
+        let here = depute_worktree::project_root(&globals.cwd()?);
         if here != record.project && Some(&here) != record.worktree.as_ref() {
             let (id, project) = (&record.run_id, record.project.display());
             let message = format!("The last run, {:?}, belongs to {project}.", record.title);

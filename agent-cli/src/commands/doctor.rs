@@ -7,8 +7,8 @@ use rustix::fs::Access;
 use serde::Serialize;
 
 use super::Globals;
-use crate::app::App;
-use crate::problem::{Exit, Result};
+use depute::app::App;
+use depute::problem::{Exit, Result};
 
 const MOST_FILES_NAMED: usize = 10;
 

@@ -4,8 +4,8 @@ use agent_exec::Job;
 use agent_policy::Grant;
 use serde_json::{Value, json};
 
-use crate::problem::Result;
 use crate::show::table::fields;
+use depute::problem::Result;
 
 pub(super) fn report(grant: &Grant, job: &Job) -> Result<Value> {
     let (record, preview) = (job.record(), job.preview()?);

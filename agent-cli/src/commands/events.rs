@@ -1,15 +1,16 @@
 //! `events` and `events ack`.
 
-use agent_exec::{Event, git};
+use agent_exec::Event;
 use serde_json::json;
 
 use super::Globals;
 use crate::args::{Events, EventsAction};
-use crate::problem::{Exit, Result};
-use crate::{app, show};
+use crate::show;
+use depute::app;
+use depute::problem::{Exit, Result};
 
 pub(super) fn dispatch(args: Events, globals: &Globals) -> Result<Exit> {
-    let (store, project) = (app::store()?, git::project_root(&globals.cwd()?));
+    let (store, project) = (app::store()?, depute_worktree::project_root(&globals.cwd()?));
     if let Some(EventsAction::Ack { mut ids, all }) = args.action {
         if all {
             ids = store.events(&project).iter().map(|event| event.event_id.to_string()).collect();

@@ -3,9 +3,9 @@
 use agent_exec::RETENTION;
 
 use super::Globals;
-use crate::app;
 use crate::args::Gc;
-use crate::problem::{Exit, Result};
+use depute::app;
+use depute::problem::{Exit, Result};
 
 pub(super) fn sweep(args: &Gc, globals: &Globals) -> Result<Exit> {
     let swept = app::store()?.sweep(args.older_than.unwrap_or(RETENTION))?;

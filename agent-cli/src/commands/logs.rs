@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use super::{Globals, one_run};
 use crate::args::Logs;
-use crate::problem::{Exit, Result};
-use crate::{app, show};
+use crate::show;
+use depute::app;
+use depute::problem::{Exit, Result};
 
 pub(super) fn print(args: &Logs, globals: &Globals) -> Result<Exit> {
     let store = app::store()?;
@@ -58,7 +59,7 @@ impl Page<'_> {
             let wrapped = || json!({ "type": "text", "text": text.trim_end_matches('\n') });
             return show::json_line(&event.unwrap_or_else(wrapped));
         }
-        let Some(activities) = Activity::of_log_line(self.record, line) else {
+        let Some(activities) = self.record.activities(line) else {
             self.end_line();
             return self.text += &text;
         };

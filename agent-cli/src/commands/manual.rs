@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::Globals;
 use crate::args::{Cli, Completions, Man};
-use crate::problem::{Exit, Problem, Result};
+use depute::problem::{Exit, Problem, Result};
 
 pub(super) fn completions(args: &Completions, globals: &Globals) -> Exit {
     let mut script = Vec::new();

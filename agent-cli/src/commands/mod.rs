@@ -22,8 +22,9 @@ use std::path::PathBuf;
 use agent_exec::{Mode, Record, Store};
 
 use crate::args::Command;
-use crate::problem::{Exit, Result};
-use crate::{app, show};
+use crate::show;
+use depute::app;
+use depute::problem::{Exit, Result};
 
 /// The flags that every command takes.
 pub(crate) struct Globals {

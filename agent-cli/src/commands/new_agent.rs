@@ -6,13 +6,12 @@ use std::path::Path;
 
 use agent_def::{Definition, Family, Source};
 use agent_discovery::find_agent;
-use agent_exec::git;
 use serde_json::json;
 
 use super::Globals;
-use crate::app::App;
-use crate::problem::{Exit, Kind, Problem, Result};
 use crate::show;
+use depute::app::App;
+use depute::problem::{Exit, Kind, Problem, Result};
 
 const LONGEST_NAME: usize = 100;
 
@@ -57,7 +56,7 @@ pub(super) fn write(
         (Source::User, roots.user_folder(Family::Claude).join("agents"))
     } else {
         // Only the nearest folder is read, so a new one must not hide one that is there.
-        let project = git::project_root(cwd);
+        let project = depute_worktree::project_root(cwd);
         let nearby = cwd.ancestors().take_while(|dir| dir.starts_with(&project));
         let nearest = nearby.map(|dir| dir.join(".claude/agents")).find(|dir| dir.is_dir());
         (Source::Project, nearest.unwrap_or_else(|| project.join(".claude/agents")))

@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 
 use super::Globals;
 use crate::args::Wait;
-use crate::problem::{Exit, Kind, Problem, Result};
-use crate::{app, findings, show, span};
+use crate::show;
+use depute::problem::{Exit, Kind, Problem, Result};
+use depute::{app, findings, span};
 
 pub(super) fn status(id: &str, globals: &Globals) -> Result<Exit> {
     let store = app::store()?;

@@ -3,12 +3,13 @@
 use agent_exec::{CANCEL_PATIENCE, Detach, Mode, Signals, Started, Store, Until, block_on};
 
 use super::{Globals, batch, dry_run, one_run, results, typed_job};
-use crate::app::{self, App};
 use crate::args::{JobFlags, NewRun, Resume};
-use crate::intake::{Intake, Prepared, skipped};
-use crate::order::Order;
-use crate::problem::{Exit, Result};
-use crate::{show, span};
+use crate::show;
+use depute::app::{self, App};
+use depute::intake::{Intake, Prepared, skipped};
+use depute::order::Order;
+use depute::problem::{Exit, Result};
+use depute::span;
 
 pub(super) fn new(args: NewRun, mode: Mode, globals: &Globals) -> Result<Exit> {
     let app = begin(&args.job)?;

@@ -1,13 +1,13 @@
 //! `runs`.
 
-use agent_exec::{Record, Store, Usage, git};
+use agent_exec::{Record, Store, Usage};
 use jiff::Timestamp;
 
 use super::Globals;
 use crate::args::Runs;
-use crate::problem::{Exit, Result};
 use crate::show::{self, table::table};
-use crate::{app, span};
+use depute::problem::{Exit, Result};
+use depute::{app, span};
 
 pub(super) fn list(args: &Runs, globals: &Globals) -> Result<Exit> {
     let store = app::store()?;
@@ -15,7 +15,7 @@ pub(super) fn list(args: &Runs, globals: &Globals) -> Result<Exit> {
         Some(dir) => app::working_directory(Some(dir)),
         None => globals.cwd(),
     });
-    let project = project.transpose()?.map(|dir| git::project_root(&dir));
+    let project = project.transpose()?.map(|dir| depute_worktree::project_root(&dir));
     let now = Timestamp::now();
     let is_recent = |run: &Record| {
         args.since.is_none_or(|span| now.duration_since(run.created_at).unsigned_abs() <= span)

@@ -7,10 +7,10 @@ use agent_policy::Refusal;
 use serde_json::json;
 
 use super::Globals;
-use crate::app::{self, App};
 use crate::args::{Client, Setup};
-use crate::problem::{Exit, Result};
-use crate::settings::Places;
+use depute::app::{self, App};
+use depute::problem::{Exit, Result};
+use depute::settings::Places;
 
 const NAME: &str = "depute";
 

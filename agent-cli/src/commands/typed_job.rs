@@ -3,14 +3,14 @@
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use agent_exec::git::{DiffSpec, review_diff};
 use agent_policy::Request;
+use depute_worktree::{DiffSpec, review_diff};
 
 use super::Globals;
 use crate::args::{JobFlags, NewRun};
-use crate::order::{Attachment, Order, read_data, read_input};
-use crate::problem::{Kind, Problem, Result};
 use crate::show;
+use depute::order::{Attachment, Order, read_data, read_input};
+use depute::problem::{Kind, Problem, Result};
 
 pub(super) fn check_arguments(flags: &JobFlags) -> Result<()> {
     // A prompt may begin with a dash, but one that is a lone `--word` is a mistyped flag.

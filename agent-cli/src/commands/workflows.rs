@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::Globals;
 use super::agents::{origin_json, origin_words, warn_of};
-use crate::app::App;
 use crate::args::Workflows;
-use crate::problem::{Exit, Kind, Problem, Result};
 use crate::show::table::{fields, table};
+use depute::app::App;
+use depute::problem::{Exit, Kind, Problem, Result};
 
 pub(super) fn dispatch(command: Workflows, globals: &Globals) -> Result<Exit> {
     let roots = App::load(Detach::Fork)?.roots(&globals.cwd()?);

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::app::working_directory;
-use crate::batch_file::Locator;
-use crate::order::Attachment;
-use crate::problem::{Kind, Problem, Result};
+use depute::app::working_directory;
+use depute::batch_file::Locator;
+use depute::order::Attachment;
+use depute::problem::{Kind, Problem, Result};
 
 /// Never empty. The first is where a job works unless it says otherwise.
 pub(super) struct Boundary(Vec<PathBuf>);

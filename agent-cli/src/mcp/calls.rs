@@ -4,7 +4,7 @@ use std::io::PipeReader;
 use std::sync::Arc;
 use std::time::Duration;
 
-use agent_exec::{Error, Record, RunId, Subject, Until, git};
+use agent_exec::{Error, Record, RunId, Subject, Until};
 use agent_policy::Parent;
 use serde_json::{Map, Value, json};
 use tokio::sync::mpsc::UnboundedSender;
@@ -13,9 +13,9 @@ use super::boundary::Boundary;
 use super::page::{self, MOST_RUNS, PAGE_BYTES};
 use super::tools::Tool;
 use super::{Session, catalog};
-use crate::batch_file::Fields;
-use crate::problem::{Kind, Problem, Result};
-use crate::{app, span};
+use depute::batch_file::Fields;
+use depute::problem::{Kind, Problem, Result};
+use depute::{app, span};
 
 /// Under the 60 seconds after which the SDKs' clients give up on a call.
 const DEFAULT_WAIT: Duration = Duration::from_secs(50);
@@ -171,7 +171,8 @@ impl Call {
     }
 
     fn events(&self, mut arguments: Fields) -> Result<Value> {
-        let (store, project) = (&self.session.store, git::project_root(self.boundary.first()));
+        let (store, project) =
+            (&self.session.store, depute_worktree::project_root(self.boundary.first()));
         for id in arguments.list("ack", |id| vec![id.to_owned()])?.unwrap_or_default() {
             store.acknowledge(&project, self.subject(&id)?.id().as_str())?;
         }

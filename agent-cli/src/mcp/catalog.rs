@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::Session;
 use super::page::PAGE_BYTES;
-use crate::app::App;
-use crate::problem::Result;
+use depute::app::App;
+use depute::problem::Result;
 
 /// With the rest of the description, within the 4,096 characters that Claude Code shows.
 const DIGEST_BYTES: usize = 2400;

@@ -21,9 +21,10 @@ use agent_policy::Parent;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 
-use crate::order::read_data;
-use crate::problem::{Exit, Kind, Problem, Result};
-use crate::{app, args};
+use crate::args;
+use depute::app;
+use depute::order::read_data;
+use depute::problem::{Exit, Kind, Problem, Result};
 
 /// What lasts as long as the connection. Settings and agents are read afresh for each call.
 struct Session {

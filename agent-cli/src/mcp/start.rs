@@ -6,11 +6,11 @@ use serde_json::{Map, Value};
 
 use super::calls::{Call, checked};
 use super::tools::Tool;
-use crate::app::App;
-use crate::batch_file::{self, Fields};
-use crate::intake::{Intake, Prepared, skipped};
-use crate::problem::{Problem, Result};
-use crate::span;
+use depute::app::App;
+use depute::batch_file::{self, Fields};
+use depute::intake::{Intake, Prepared, skipped};
+use depute::problem::{Problem, Result};
+use depute::span;
 
 /// The tool's names for two of a task's fields.
 const RENAMED: [(&str, &str); 2] = [("allowed_tools", "tools"), ("reasoning_effort", "thinking")];

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use agent_exec::{Store, Subject, Until, Wake, Watch, block_on, shorten};
 
 use super::calls::{Call, Update};
-use crate::problem::Result;
-use crate::span;
+use depute::problem::Result;
+use depute::span;
 
 /// The least time before a progress notification, so that a quick or a chatty run sends few.
 const QUIET: Duration = Duration::from_millis(250);

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::run;
 use super::table::table;
-use crate::problem::Exit;
+use depute::problem::Exit;
 
 pub(crate) fn total(batch: &Batch) -> Usage {
     batch.tasks.iter().map(|task| task.record.usage()).fold(Usage::default(), Usage::plus)

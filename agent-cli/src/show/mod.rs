@@ -1,7 +1,6 @@
 //! Writing for people and for programs. Nothing else in the binary prints.
 
 pub(crate) mod batch;
-pub(crate) mod review;
 pub(crate) mod run;
 pub(crate) mod table;
 
@@ -12,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
 
-use crate::problem::{Exit, Kind, Problem, Result};
+use depute::problem::{Exit, Kind, Problem, Result};
 
 static WRITE_ERROR: OnceLock<io::Error> = OnceLock::new();
 /// Whether an answer has ended without a line break, so that a remark would run into it.

@@ -3,10 +3,10 @@
 use agent_exec::{Changes, FailureKind, Record, RunView, State, Store, Usage};
 use serde_json::Value;
 
+use super::remark;
 use super::table::fields;
-use super::{remark, review};
-use crate::problem::{Exit, Result};
-use crate::{findings, span};
+use depute::problem::{Exit, Result};
+use depute::{findings, span};
 
 const MOST_FILES_NAMED: usize = 20;
 
@@ -91,7 +91,10 @@ pub(crate) fn answer(store: &Store, record: &Record) -> Result<(Vec<u8>, Exit)> 
     let structured = record.ending.as_ref().is_some_and(|ending| ending.structured);
     let output: Option<Value> = structured.then(|| serde_json::from_slice(&bytes).ok()).flatten();
     let exit = findings::verdict(record, output.as_ref());
-    Ok((output.map_or(bytes, |output| review::readable(&output, &record.cwd).into_bytes()), exit))
+    Ok((
+        output.map_or(bytes, |output| depute_review::readable(&output, &record.cwd).into_bytes()),
+        exit,
+    ))
 }
 
 /// Why there is no answer, and what to do. `None` for a completed run.

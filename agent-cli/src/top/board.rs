@@ -9,7 +9,7 @@ use agent_exec::{Error, Limits, Record, State, Store};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::problem::Result;
+use depute::problem::Result;
 
 const MOST_FINISHED: usize = 50;
 const TICK: Duration = Duration::from_secs(1);

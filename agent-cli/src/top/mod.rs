@@ -16,9 +16,9 @@ use self::board::Board;
 use self::console::Console;
 use self::news::News;
 use self::view::View;
-use crate::problem::{Exit, Kind, Problem, Result};
-use crate::settings::{Places, Settings};
 use crate::show;
+use depute::problem::{Exit, Kind, Problem, Result};
+use depute::settings::{Places, Settings};
 
 /// However much the children print, they cause at most one redraw in this time.
 const FRAME: Duration = Duration::from_millis(100);

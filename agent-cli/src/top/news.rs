@@ -6,8 +6,8 @@ use std::time::Instant;
 use agent_exec::{RunId, Store, Subject, Until, Wake, Watch};
 
 use super::board::Board;
-use crate::problem::Result;
-use crate::span;
+use depute::problem::Result;
+use depute::span;
 
 /// A watch can't drop one directory, so it is replaced once it holds this many ended runs.
 const MOST_STALE: usize = 64;

@@ -8,7 +8,7 @@ use ratatui::widgets::TableState;
 
 use super::board::Board;
 use super::pane::Pane;
-use crate::problem::Result;
+use depute::problem::Result;
 
 /// What the last line says.
 #[derive(Default)]

@@ -20,12 +20,28 @@ fn each_crate_uses_only_those_below_it_and_no_library_needs_a_runtime() {
         ("agent-discovery", "agent-def"),
         ("agent-policy", "agent-def"),
         ("agent-admission", ""),
-        ("agent-exec", "agent-admission agent-policy"),
-        ("agent-cli", "agent-admission agent-def agent-discovery agent-exec agent-policy"),
+        ("depute-sandbox", ""),
+        ("depute-worktree", "agent-policy"),
+        ("depute-targets", "agent-policy"),
+        ("depute-review", ""),
+        (
+            "agent-exec",
+            "agent-admission agent-policy depute-sandbox depute-targets depute-worktree",
+        ),
+        (
+            "depute",
+            "agent-def agent-discovery agent-exec agent-policy depute-review depute-targets depute-worktree",
+        ),
+        (
+            "agent-cli",
+            "agent-admission agent-def agent-discovery agent-exec agent-policy depute depute-review depute-worktree",
+        ),
         ("fixtures", "agent-admission agent-def agent-discovery agent-exec agent-policy"),
     ] {
         let mut own = dependencies(name, "1");
-        own.retain(|other| other.starts_with("agent-") || other == "fixtures");
+        own.retain(|other| {
+            other.starts_with("agent-") || other.starts_with("depute") || other == "fixtures"
+        });
         assert_eq!(Vec::from_iter(own).join(" "), below, "{name}");
         assert_eq!(dependencies(name, "99").contains("tokio"), name == "agent-cli", "{name}");
     }

@@ -3,13 +3,12 @@
 use std::ffi::CStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, RawFd};
 use std::os::unix::{fs::MetadataExt, net::UnixStream, process::CommandExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use landlock::{ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr};
 use nix::libc;
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use nix::sys::signal::{Signal, kill};
@@ -20,59 +19,17 @@ use super::Process;
 use crate::{Error, Result, Wake};
 
 pub(crate) const ADOPTS_ORPHANS: bool = true;
-/// The first Landlock that stops truncation.
-const NEEDED: ABI = ABI::V3;
-const HARMLESS_DEVICES: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
 
-/// What this kernel confines a child's writes with, if anything.
-pub fn confinement() -> Option<String> {
-    // SAFETY: with no attributes and this flag, the call only returns a version.
-    let abi = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0, 0, 1) };
-    (abi >= NEEDED as libc::c_long).then(|| format!("Landlock ABI {abi}"))
-}
-
-fn ruleset(writable: &[PathBuf]) -> Result<Option<OwnedFd>, landlock::RulesetError> {
-    let writes = AccessFs::from_write(NEEDED);
-    let granted = writes & !(AccessFs::MakeBlock | AccessFs::MakeChar);
-    let ruleset = Ruleset::default()
-        .set_compatibility(CompatLevel::HardRequirement)
-        .handle_access(writes)?
-        .set_compatibility(CompatLevel::BestEffort)
-        .scope(landlock::Scope::Signal)?
-        .create()?
-        .add_rules(landlock::path_beneath_rules(HARMLESS_DEVICES, granted))?
-        .add_rules(landlock::path_beneath_rules(writable, granted))?;
-    Ok(ruleset.into())
-}
-
-/// A command that is told when its parent dies and, given `writable`, can write nowhere else.
-pub(crate) fn command(program: &Path, writable: Option<&[PathBuf]>) -> io::Result<Command> {
-    let confine = |writable| ruleset(writable).map_err(io::Error::other)?.ok_or(unsupported());
-    let ruleset = writable.map(confine).transpose()?;
+/// Has the command's process told when its parent dies.
+pub(crate) fn end_with_parent(command: &mut Command) {
     let parent = getpid();
     let prepare = move || {
         prctl::set_pdeathsig(Signal::SIGTERM)?;
         // A parent that died before that request sends no signal.
-        if getppid() != parent {
-            return Err(io::ErrorKind::BrokenPipe.into());
-        }
-        if let Some(ruleset) = &ruleset {
-            prctl::set_no_new_privs()?;
-            // SAFETY: the call takes a descriptor that is open, and no memory.
-            let status =
-                unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) };
-            nix::errno::Errno::result(status)?;
-        }
-        Ok(())
+        if getppid() == parent { Ok(()) } else { Err(io::ErrorKind::BrokenPipe.into()) }
     };
-    let mut command = Command::new(program);
     // SAFETY: `prepare` makes system calls and allocates nothing.
     unsafe { command.pre_exec(prepare) };
-    Ok(command)
-}
-
-fn unsupported() -> io::Error {
-    io::ErrorKind::Unsupported.into()
 }
 
 /// Makes every descendant whose parent dies a child of this process.

@@ -1,7 +1,7 @@
 //! macOS: Seatbelt, libproc and kqueue.
 
 use std::collections::HashMap;
-use std::ffi::{CStr, OsString};
+use std::ffi::CStr;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
@@ -22,34 +22,13 @@ pub(crate) use std::env::current_exe as this_program;
 
 /// Orphans go to `launchd`, so a run's processes are also known by their session.
 pub(crate) const ADOPTS_ORPHANS: bool = false;
-const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
-const PROFILE: &str = r#"(version 1) (allow default) (deny file-write*)
-    (allow file-write-data (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))"#;
 const AT_ONCE: Option<libc::timespec> = Some(libc::timespec { tv_sec: 0, tv_nsec: 0 });
-
-/// What this kernel confines a child's writes with, if anything.
-pub fn confinement() -> Option<String> {
-    Path::new(SANDBOX_EXEC).exists().then(|| "Seatbelt".to_owned())
-}
 
 /// Does nothing here, where mapped code doesn't count towards a process's footprint.
 pub fn shed_code() {}
 
-/// A command that, given `writable`, can write nowhere else.
-pub(crate) fn command(program: &Path, writable: Option<&[PathBuf]>) -> io::Result<Command> {
-    let Some(writable) = writable else { return Ok(Command::new(program)) };
-    let mut command = Command::new(SANDBOX_EXEC);
-    let mut profile = PROFILE.to_owned();
-    // Paths go in as parameters, so that none is ever read as part of the profile.
-    for (number, path) in writable.iter().flat_map(fs::canonicalize).enumerate() {
-        profile += &format!(" (allow file-write* (subpath (param \"W{number}\")))");
-        let mut parameter = OsString::from(format!("W{number}="));
-        parameter.push(path);
-        command.arg("-D").arg(parameter);
-    }
-    command.arg("-p").arg(profile).arg(program);
-    Ok(command)
-}
+/// No signal can be asked for here.
+pub(crate) fn end_with_parent(_command: &mut Command) {}
 
 pub(crate) fn adopt_orphans() -> io::Result<()> {
     Ok(())

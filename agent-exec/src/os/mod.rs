@@ -14,9 +14,9 @@ use linux as native;
 use macos as native;
 
 pub(crate) use native::{
-    ADOPTS_ORPHANS, adopt_orphans, command, name_self, peer, pids, process, this_program,
+    ADOPTS_ORPHANS, adopt_orphans, end_with_parent, name_self, peer, pids, process, this_program,
 };
-pub use native::{Watch, confinement, shed_code};
+pub use native::{Watch, shed_code};
 pub use posix::Signals;
 pub(crate) use posix::{Side, exit, fork, keep_only, set_title};
 

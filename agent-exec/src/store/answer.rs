@@ -7,10 +7,8 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use super::{RunDir, Store, files};
-use crate::{Answer, Error, Record, Result};
+use crate::{Answer, Error, MAX_ANSWER_BYTES, Record, Result};
 
-/// The longest answer. A longer one fails its run.
-pub const MAX_ANSWER_BYTES: u64 = 16 << 20;
 const LONGEST_IN_RECORD: usize = 2048;
 
 /// Takes an answer in pieces, and holds little of it in memory.

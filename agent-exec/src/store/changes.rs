@@ -1,8 +1,8 @@
 //! Looking at, applying and discarding the work of an isolated run.
 
 use super::{Changes, Conversation, Memory, Store};
-use crate::git::{Captured, Worktree};
 use crate::{Error, Record, Result};
+use depute_worktree::{Captured, Worktree};
 
 /// What [`Store::apply`] did.
 #[derive(Clone, Debug)]

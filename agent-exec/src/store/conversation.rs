@@ -7,8 +7,8 @@ use agent_policy::FollowUp;
 use serde::{Deserialize, Serialize};
 
 use super::{Store, files};
-use crate::git::Worktree;
 use crate::{Error, Record, Result, RunId, Usage};
+use depute_worktree::Worktree;
 
 /// Where the work of an isolated run stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -26,7 +26,6 @@ use std::path::{Path, PathBuf};
 
 use agent_admission::{Gate, Limits};
 
-pub use answer::MAX_ANSWER_BYTES;
 pub use batch::{Batch, BatchTask};
 pub use changes::Applied;
 pub use conversation::Changes;

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use agent_policy::Access;
@@ -17,8 +17,8 @@ use super::nested::Switchboard;
 use super::tree;
 use crate::os::{self, Signals};
 use crate::plan::Plan;
-use crate::target::Invocation;
-use crate::{FailureKind, Outcome, Wake, block_on, environment};
+use crate::{FailureKind, Outcome, Wake, block_on};
+use depute_targets::Invocation;
 
 /// Output that comes in a burst is shown to readers once, this long after it began.
 const SHOW_DELAY: Duration = Duration::from_millis(20);
@@ -75,7 +75,7 @@ impl<'a> Scene<'a> {
         let (pid, mut pipes) = match self.spawn(call, cwd) {
             Ok(spawned) => spawned,
             Err(error) => {
-                let program = self.plan.program.path.display();
+                let program = self.plan.job.program.path.display();
                 let message = format!("Cannot start {program} in {}: {error}", cwd.display());
                 return Exit::Ended(Outcome::failed(FailureKind::StartFailed, message));
             }
@@ -92,15 +92,21 @@ impl<'a> Scene<'a> {
 
     fn spawn<'c>(&self, call: &'c Invocation, cwd: &Path) -> io::Result<(Pid, Pipes<'c>)> {
         let (plan, tmp) = (self.plan, self.holdings.dir.tmp());
-        let mut writable = [&call.writable[..], &plan.program.writable].concat();
+        let mut writable = [&call.writable[..], &plan.job.program.writable].concat();
         writable.extend((plan.record.access == Access::WorkspaceWrite).then(|| cwd.to_owned()));
         writable.push(tmp.clone());
         let cwd = call.start_in.as_deref().unwrap_or(cwd);
 
-        let mut child = os::command(&plan.program.path, plan.program.confine.then_some(&writable))?
+        let program = &plan.job.program;
+        let mut command = match program.confine && crate::confinement().is_some() {
+            true => depute_sandbox::command(&program.path, &writable)?,
+            false => Command::new(&program.path),
+        };
+        os::end_with_parent(&mut command);
+        let mut child = command
             .args(&call.args)
             .env_clear()
-            .envs(environment::of_child(plan, call, cwd, &tmp))
+            .envs(call.environment(&plan.job, cwd, &tmp))
             .current_dir(cwd)
             .process_group(0)
             .stdin(Stdio::piped())

@@ -6,9 +6,9 @@ use super::child::{Exit, Listener, Scene};
 use super::holdings::unsaved;
 use super::nested::Switchboard;
 use super::transcript::{Traces, Transcript};
-use crate::store::{Memory, make_dir};
-use crate::target::{Invocation, Turn, diagnosis};
-use crate::{Answer, Ending, FailureKind, Outcome, Usage, briefing};
+use crate::store::{Memory, make_dir, write_private};
+use crate::{Answer, Ending, FailureKind, Outcome, Usage};
+use depute_targets::{Invocation, Turn, diagnosis};
 
 struct Exchange<'a> {
     scene: Scene<'a>,
@@ -41,10 +41,15 @@ pub(super) fn run<'a>(
     Ending {
         // Of a completed run it would only repeat the answer.
         progress: if completed { String::new() } else { traces.progress.text() },
-        structured: completed && scene.plan.schema.is_some(),
+        structured: completed && scene.plan.job.schema.is_some(),
         answer,
         usage,
-        ..Ending::new(diagnosis::with_advice(outcome, scene.plan.vendor()))
+        ..Ending::new(match (outcome, scene.plan.job.vendor()) {
+            (Outcome::Failed(failure), Some(vendor)) => {
+                Outcome::Failed(diagnosis::with_advice(failure, vendor))
+            }
+            (outcome, _) => outcome,
+        })
     }
 }
 
@@ -54,14 +59,14 @@ impl Exchange<'_> {
         make_dir(&self.scene.holdings.dir.tmp()).map_err(cannot_start)?;
         self.scene.switchboard = Switchboard::open(plan, &self.cwd).map_err(cannot_start)?;
         self.survey()?;
-        let answer = self.ask(&plan.prompt)?;
-        if plan.schema.is_none() {
+        let answer = self.ask(&plan.job.prompt)?;
+        if plan.job.schema.is_none() {
             return Ok(());
         }
         let Some((text, problems)) = self.validate(&answer)? else { return Ok(()) };
 
         self.traces.notes.push("the first answer broke the schema; asked for a repair".into());
-        let prompt = briefing::repair(plan, &text, &problems, self.memory.session.is_some());
+        let prompt = plan.job.repair_prompt(&text, &problems, self.memory.session.is_some());
         let problems = match self.ask(&prompt) {
             Ok(answer) => match self.validate(&answer)? {
                 Some((_, problems)) => problems,
@@ -83,7 +88,7 @@ impl Exchange<'_> {
         let bytes =
             self.scene.holdings.dir.read_answer(answer, 0..usize::MAX).map_err(|e| unsaved(&e))?;
         let text = String::from_utf8_lossy(&bytes).into_owned();
-        match self.scene.plan.schema.as_ref().map(|schema| schema.check(&text)) {
+        match self.scene.plan.job.schema.as_ref().map(|schema| schema.check(&text)) {
             Some(Ok(value)) => self.keep(&value.to_string()).map(|()| None),
             Some(Err(problems)) => Ok(Some((text, problems))),
             None => Ok(None),
@@ -106,23 +111,32 @@ impl Exchange<'_> {
         let server = self.scene.switchboard.as_ref().map(Switchboard::client);
         let session = self.memory.session.as_deref();
         let (plan, cwd, survey) = (self.scene.plan, &self.cwd, &self.survey);
-        let invocation = of(&Turn { plan, cwd, prompt, session, server, survey });
+        let invocation = of(&Turn {
+            job: &plan.job,
+            folders: &plan.folders(),
+            isolated: self.memory.worktree.is_some(),
+            cwd,
+            prompt,
+            session,
+            server,
+            survey,
+        });
         let invocation = invocation.map_err(cannot_start)?;
-        invocation.as_ref().map(Invocation::lay_out).transpose().map_err(cannot_start)?;
+        invocation.as_ref().map(lay_out).transpose().map_err(cannot_start)?;
         Ok(invocation)
     }
 
     /// Runs the command, if the target has one, whose output its real command line depends on.
     fn survey(&mut self) -> Result<(), Outcome> {
-        let Some(vendor) = self.scene.plan.vendor() else { return Ok(()) };
+        let Some(vendor) = self.scene.plan.job.vendor() else { return Ok(()) };
         let Some(call) = self.invocation("", |turn| vendor.survey(turn))? else { return Ok(()) };
         let mut printed = Printed::default();
         match self.scene.run(&call, &self.cwd, &mut printed) {
-            Exit::Itself(status) if !status.success() => Err(diagnosis::death(
+            Exit::Itself(status) if !status.success() => Err(Outcome::Failed(diagnosis::death(
                 Some(vendor),
                 status,
                 &String::from_utf8_lossy(&printed.stderr),
-            )),
+            ))),
             Exit::Ended(outcome) => Err(outcome),
             _ => {
                 self.survey = String::from_utf8_lossy(&printed.stdout).into_owned();
@@ -132,7 +146,7 @@ impl Exchange<'_> {
     }
 
     fn ask(&mut self, prompt: &str) -> Result<Answer, Outcome> {
-        let (vendor, holdings) = (self.scene.plan.vendor(), self.scene.holdings);
+        let (vendor, holdings) = (self.scene.plan.job.vendor(), self.scene.holdings);
         let call = self.invocation(prompt, |turn| turn.invocation().map(Some))?.unwrap_or_default();
         let (writer, session) = (holdings.dir.answer_writer(), self.memory.session.clone());
         let mut transcript = Transcript::new(&mut self.traces, vendor, writer, session);
@@ -154,6 +168,17 @@ impl Exchange<'_> {
         let answer = answer.keep().map_err(|error| unsaved(&error))?;
         Ok(self.answer.insert(answer).clone())
     }
+}
+
+/// Puts the directories, files and links that a process needs in place.
+fn lay_out(call: &Invocation) -> crate::Result<()> {
+    let parents = call.files.iter().filter_map(|(path, _)| path.parent());
+    call.dirs.iter().map(PathBuf::as_path).chain(parents).try_for_each(make_dir)?;
+    for (link, original) in &call.links {
+        let _ = std::fs::remove_file(link);
+        std::os::unix::fs::symlink(original, link).map_err(crate::Error::io("link", link))?;
+    }
+    call.files.iter().try_for_each(|(path, content)| write_private(path, content.as_bytes()))
 }
 
 fn cannot_start(why: impl std::fmt::Display) -> Outcome {

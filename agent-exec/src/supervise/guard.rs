@@ -117,7 +117,7 @@ fn watch(
         let mut stage = [0];
         if woken[2] && stages.read_exact(&mut stage).is_ok() {
             running = stage[0] == Stage::Running as u8;
-            let patience = if cancelled { PATIENCE } else { plan.timeout + PATIENCE };
+            let patience = if cancelled { PATIENCE } else { plan.job.timeout + PATIENCE };
             let outcome = if cancelled { Outcome::Cancelled } else { Outcome::TimedOut };
             due = Some((Instant::now() + patience, outcome));
         }

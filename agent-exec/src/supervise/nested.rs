@@ -17,8 +17,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::ancestry::line_of;
 use crate::plan::Plan;
-use crate::target::Server;
 use crate::{RunId, Wake, os};
+use depute_targets::Server;
 
 /// The run on whose behalf a server acts. The supervisor passes it as JSON after `--for-run`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,7 +48,7 @@ impl Switchboard {
             tempfile::Builder::new().prefix("depute-").permissions(private).tempdir_in("/tmp")?;
         let listener = UnixListener::bind(dir.path().join("socket"))?;
         listener.set_nonblocking(true)?;
-        let parent = Parent { cwd: Some(cwd.canonicalize()?), ..plan.as_parent.clone() };
+        let parent = Parent { cwd: Some(cwd.canonicalize()?), ..plan.job.as_parent.clone() };
         let caller = NestedCaller { run_id: plan.record.run_id.clone(), parent };
         let caller = serde_json::to_string(&caller)?;
         Ok(Some(Self { listener, server, caller, cwd: cwd.to_owned(), dir }))

@@ -11,11 +11,11 @@ use super::detach::Starter;
 use super::exchange;
 use super::guard::{Guard, Stage};
 use super::holdings::Holdings;
-use crate::git::{Baseline, Worktree};
 use crate::os::Signals;
 use crate::plan::Plan;
 use crate::store::Memory;
 use crate::{Changes, Ending, FailureKind, Outcome, Record, Result, Wake, block_on};
+use depute_worktree::{Baseline, Worktree};
 
 pub(super) fn serve(
     plan: &Plan,
@@ -43,7 +43,7 @@ pub(super) fn serve(
             let in_place = record.access == Access::WorkspaceWrite && record.worktree.is_none();
             let baseline = in_place.then(|| Baseline::take(&record.cwd));
             guard.tell(Stage::Running);
-            let deadline = Instant::now() + plan.timeout;
+            let deadline = Instant::now() + plan.job.timeout;
             let scene = Scene::new(plan, holdings, &starter, signals, deadline);
             let mut ending = exchange::run(scene, &mut record.notes, &mut memory);
             guard.tell(Stage::Saving);

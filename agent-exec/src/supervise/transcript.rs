@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use super::child::{Exit, Listener};
 use super::detach::Starter;
-use crate::activity::{Activity, Lines};
 use crate::store::{AnswerWriter, LogWriter, Progress};
-use crate::target::{Vendor, diagnosis};
+use crate::{Activity, Lines};
 use crate::{FailureKind, MAX_ANSWER_BYTES, Outcome, Usage};
+use depute_targets::{Vendor, diagnosis};
 
 /// How long a CLI may take to exit after it has given its verdict.
 const LINGER: Duration = Duration::from_secs(5);
@@ -117,7 +117,9 @@ impl<'a, 'b> Transcript<'a, 'b> {
                 self.said = answer.unwrap_or(std::mem::take(&mut self.said));
                 self.settle(Outcome::Completed, linger);
             }
-            Activity::Failed(message) => self.settle(diagnosis::failure(&message), linger),
+            Activity::Failed(message) => {
+                self.settle(Outcome::Failed(diagnosis::failure(&message)), linger)
+            }
         }
     }
 
@@ -133,7 +135,7 @@ impl<'a, 'b> Transcript<'a, 'b> {
             _ => false,
         };
         if hopeless {
-            self.settle(diagnosis::failure(&message), Duration::ZERO);
+            self.settle(Outcome::Failed(diagnosis::failure(&message)), Duration::ZERO);
         }
     }
 
@@ -185,7 +187,7 @@ impl<'a, 'b> Transcript<'a, 'b> {
                 FailureKind::NoAnswer,
                 format!("The target exited without reporting a result. {}", stderr.trim()).trim(),
             ),
-            (vendor, false) => diagnosis::death(vendor, status, &stderr),
+            (vendor, false) => Outcome::Failed(diagnosis::death(vendor, status, &stderr)),
         }
     }
 }

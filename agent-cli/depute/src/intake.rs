@@ -1,0 +1,174 @@
+//! From orders to jobs: the one path that every start takes, from any front end.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::path::PathBuf;
+
+use agent_discovery::{find_agent, find_command};
+use agent_exec::{Job, MAX_DIFF_BYTES, Material, Options, RunId};
+use agent_policy::{Agent, Grant, Parent, Refusal, decide};
+use depute_worktree::{DiffSpec, ReviewDiff, review_diff};
+
+use crate::app::App;
+use crate::findings;
+use crate::order::Order;
+use crate::problem::{Kind, Problem, Result};
+
+const DEFAULT_AGENT: &str = "task";
+const MOST_SKIPPED_NOTED: usize = 3;
+
+/// Takes the orders of one call. They all see the same agents and the same diff.
+pub struct Intake<'a> {
+    app: &'a App,
+    parent: &'a Parent,
+    parent_run: Option<RunId>,
+    agents: HashMap<(PathBuf, String), (Agent, Vec<String>)>,
+    diffs: HashMap<(PathBuf, String), ReviewDiff>,
+}
+
+/// An order that passed every rule.
+pub enum Prepared {
+    /// It can start.
+    Ready(Box<Grant>, Job),
+    /// The diff is empty. This says so, as a sentence.
+    NothingToReview(String),
+}
+
+impl<'a> Intake<'a> {
+    /// Refuses a caller that may start nothing. `parent_run` is the caller, if that is a run.
+    pub fn new(app: &'a App, parent: &'a Parent, parent_run: Option<RunId>) -> Result<Self> {
+        parent.check_depth(app.host.max_depth)?;
+        Ok(Self { app, parent, parent_run, agents: HashMap::new(), diffs: HashMap::new() })
+    }
+
+    /// Checks an order against every rule. It starts nothing, and takes no slot.
+    pub fn prepare(&mut self, order: Order) -> Result<Prepared> {
+        let (app, parent) = (self.app, self.parent);
+        let Order { agent, mut request, command, diff, attachments, resumes, queue, fail_on } =
+            order;
+        let (agent, mut notes) = match &resumes {
+            Some(earlier) => {
+                let terms = app.store().follow_up(earlier)?;
+                let names = [&terms.agent().called, &earlier.agent];
+                if agent.as_ref().is_some_and(|agent| !names.contains(&agent)) {
+                    return Err(Refusal::Unchangeable("agent").into());
+                }
+                if request.isolate && earlier.worktree.is_none() {
+                    return Err(Refusal::Unchangeable("directory for a worktree").into());
+                }
+                request = terms.request(request)?;
+                (terms.agent().clone(), Vec::new())
+            }
+            None => self.agent(request.cwd.clone(), agent.as_deref().unwrap_or(DEFAULT_AGENT))?,
+        };
+        if let Some(name) = command {
+            let found = find_command(&app.roots(&request.cwd), &name)
+                .map_err(|miss| Problem::new(Kind::UnknownCommand, miss))?;
+            request.prompt = found.entry.definition.template.fill(&request.prompt);
+        }
+
+        let mut material = Material::new(std::mem::take(&mut request.prompt));
+        let mut change = None;
+        if let Some(spec) = diff {
+            // Asked first without the diff, so that a refusal comes before git runs.
+            request.prompt = "diff".to_owned();
+            decide(&request, &agent, parent, &app.host)?;
+            let cwd = resumes.as_ref().and_then(|earlier| earlier.worktree.as_ref());
+            let diff = self.diff(cwd.unwrap_or(&request.cwd).clone(), spec)?;
+            material.add_diff(diff);
+            change = Some(diff);
+        }
+        for attachment in &attachments {
+            material.attach(&attachment.name, &attachment.text);
+        }
+        let (prompt, material_notes) = material.finish();
+        request.prompt = prompt;
+        notes.extend(material_notes);
+
+        let grant = decide(&request, &agent, parent, &app.host)?;
+        if fail_on.is_some() {
+            findings::check_gate(&grant, change.is_some_and(|diff| diff.cut))?;
+        }
+        if let Some(diff) = change.filter(|diff| diff.text.is_empty()) {
+            return Ok(Prepared::NothingToReview(nothing_to_review(diff)));
+        }
+        let options = Options { queue, resumes, parent: self.parent_run.clone(), fail_on, notes };
+        let job = app.runner.prepare(&grant, options)?;
+        Ok(Prepared::Ready(Box::new(grant), job))
+    }
+
+    /// Checks every order before any can start. Those with nothing to review are left out.
+    pub fn prepare_all(&mut self, orders: Vec<(String, Order)>) -> Result<Tasks> {
+        let mut tasks = Tasks::default();
+        for (id, order) in orders {
+            match self.prepare(order).map_err(|problem| problem.within(format!("task {id}")))? {
+                Prepared::Ready(grant, job) => tasks.ready.push((id, grant, job)),
+                Prepared::NothingToReview(why) => tasks.skipped.push((id, why)),
+            }
+        }
+        Ok(tasks)
+    }
+
+    fn agent(&mut self, cwd: PathBuf, name: &str) -> Result<(Agent, Vec<String>)> {
+        let slot = match self.agents.entry((cwd, name.to_owned())) {
+            Entry::Occupied(known) => return Ok(known.get().clone()),
+            Entry::Vacant(slot) => slot,
+        };
+        let found = find_agent(&self.app.roots(&slot.key().0), &self.app.settings.agents, name)
+            .map_err(|miss| Problem::new(Kind::UnknownAgent, miss))?;
+        let skipped = found.skipped.iter().take(MOST_SKIPPED_NOTED);
+        let mut notes: Vec<_> = skipped.map(|file| format!("skipped {file}")).collect();
+        if let more @ 1.. = found.skipped.len() - notes.len() {
+            notes.push(format!("skipped {more} more: `depute agents check` lists them"));
+        }
+        if let Some(warning) = found.warnings.first() {
+            notes.push(format!("read with a warning: {warning}"));
+        }
+        Ok(slot.insert((self.app.agent(found.entry, name), notes)).clone())
+    }
+
+    fn diff(&mut self, cwd: PathBuf, spec: String) -> Result<&ReviewDiff> {
+        Ok(match self.diffs.entry((cwd, spec)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(slot) => {
+                let (cwd, spec) = slot.key();
+                let diff = review_diff(cwd, &DiffSpec::parse(Some(spec)), MAX_DIFF_BYTES)?;
+                slot.insert(diff)
+            }
+        })
+    }
+}
+
+/// The checked tasks of a batch.
+#[derive(Default)]
+pub struct Tasks {
+    /// Each id, with its grant and its job.
+    pub ready: Vec<(String, Box<Grant>, Job)>,
+    /// Each id, and why it starts nothing.
+    pub skipped: Vec<(String, String)>,
+}
+
+impl Tasks {
+    /// Why no task starts, if none does.
+    pub fn nothing_to_do(&self) -> Option<&str> {
+        self.skipped.first().filter(|_| self.ready.is_empty()).map(|(_, why)| why.as_str())
+    }
+
+    /// The jobs to start, by id.
+    pub fn into_jobs(self) -> Vec<(String, Job)> {
+        self.ready.into_iter().map(|(id, _, job)| (id, job)).collect()
+    }
+}
+
+/// What stands in for a run's object when nothing was started.
+pub fn skipped(why: &str) -> serde_json::Value {
+    serde_json::json!({ "run_id": null, "state": "skipped", "notes": [why] })
+}
+
+fn nothing_to_review(diff: &ReviewDiff) -> String {
+    let mut why = format!("Nothing to review: the diff is empty ({}).", diff.description);
+    if !diff.withheld.is_empty() {
+        why += &format!(" Not sent, since they look like secrets: {}.", diff.withheld.join(", "));
+    }
+    why
+}

@@ -1,0 +1,72 @@
+//! One job as any front end takes it down, before anything is looked up.
+
+use std::fs::File;
+use std::path::Path;
+
+use agent_exec::Record;
+use agent_policy::Request;
+use serde_json::Value;
+
+use crate::problem::{Problem, Result};
+
+/// One job, as its caller gave it.
+#[derive(Clone, Debug, Default)]
+pub struct Order {
+    /// `task` when absent, unless the order resumes a run.
+    pub agent: Option<String>,
+    /// What is asked of policy.
+    pub request: Request,
+    /// A workflow command, for which the prompt holds the arguments.
+    pub command: Option<String>,
+    /// Empty for the change at hand, or else a base or a range.
+    pub diff: Option<String>,
+    /// Texts that go with the task.
+    pub attachments: Vec<Attachment>,
+    /// The run that it follows up.
+    pub resumes: Option<Record>,
+    /// Wait for a slot instead of being refused.
+    pub queue: bool,
+    /// Makes a review a gate, which a finding of this priority or a worse one stops.
+    pub fail_on: Option<u8>,
+}
+
+/// A text that goes with a task.
+#[derive(Clone, Debug)]
+pub struct Attachment {
+    /// What the child is told that it is.
+    pub name: String,
+    /// Its content.
+    pub text: String,
+}
+
+impl Attachment {
+    /// Reads a file, or standard input for `-`.
+    pub fn read(path: &Path) -> Result<Self> {
+        let name = if path == "-" { "standard input".into() } else { path.display().to_string() };
+        Ok(Self { name, text: read_input(path)? })
+    }
+}
+
+/// A file's text, or standard input's for `-`.
+pub fn read_input(path: &Path) -> Result<String> {
+    if path == "-" {
+        let text = agent_exec::read_text(std::io::stdin().lock());
+        return text
+            .map_err(|error| Problem::input(format!("Cannot read standard input: {error}.")));
+    }
+    let text = File::open(path).and_then(agent_exec::read_text);
+    text.map_err(|error| Problem::input(format!("Cannot read {}: {error}.", path.display())))
+}
+
+/// A file of JSON or YAML.
+pub fn read_data(path: &Path) -> Result<Value> {
+    parse_data(&read_input(path)?, path)
+}
+
+/// JSON or YAML that was read from `path`.
+pub fn parse_data(text: &str, path: &Path) -> Result<Value> {
+    serde_json::from_str(text).or_else(|_| agent_def::yaml_to_json(text)).map_err(|problem| {
+        let line = problem.line.map(|line| format!(":{line}")).unwrap_or_default();
+        Problem::input(format!("{}{line}: {}", path.display(), problem.cause)).hint(problem.fix)
+    })
+}

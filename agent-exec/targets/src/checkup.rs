@@ -1,0 +1,81 @@
+//! Whether a target is ready, found out without a model call.
+
+use std::io::Read;
+use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+
+use crate::{Targets, vendor};
+
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// The state of an installed vendor's CLI.
+#[derive(Clone, Debug)]
+pub struct Checkup {
+    /// What it gives as its version.
+    pub version: Option<String>,
+    /// The version that depute is tested with.
+    pub tested_version: &'static str,
+    /// Whether it has credentials. Only a model call could tell whether they are still good.
+    pub signed_in: bool,
+    /// How to sign in, as a sentence.
+    pub sign_in: &'static str,
+}
+
+impl Checkup {
+    /// Whether it is older than the tested version, and so may lack a flag.
+    pub fn is_older(&self) -> bool {
+        let numbers = |version: &str| -> Vec<u64> {
+            version.split(['.', '-']).map_while(|number| number.parse().ok()).collect()
+        };
+        self.version.as_deref().is_some_and(|own| numbers(own) < numbers(self.tested_version))
+    }
+}
+
+impl Targets {
+    /// Where the target's program is, if it was found.
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        self.program(name).ok().map(|program| program.path)
+    }
+
+    /// Asks the CLI about itself. `None` for a custom target, and for one that is not installed.
+    pub fn checkup(&self, name: &str) -> Option<Checkup> {
+        let (vendor, path) = (vendor(name)?, self.path(name)?);
+        let printed = ask(&path, &["--version"]).unwrap_or_default();
+        let version = printed.split_whitespace().find(|word| word.starts_with(char::is_numeric));
+        Some(Checkup {
+            version: version.map(str::to_owned),
+            tested_version: vendor.facts().tested_version,
+            signed_in: vendor.is_signed_in(&|args| ask(&path, args)),
+            sign_in: vendor.facts().sign_in,
+        })
+    }
+}
+
+/// Runs outside any project, so that no project's settings take part.
+fn ask(program: &Path, args: &[&str]) -> Option<String> {
+    let mut command = Command::new(program);
+    command.args(args).current_dir("/").process_group(0);
+    let mut child =
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+    let (mut stdout, deadline) = (child.stdout.take()?, Instant::now() + PATIENCE);
+    let (mut printed, mut piece) = (Vec::new(), [0; 4096]);
+    loop {
+        let left = deadline.saturating_duration_since(Instant::now());
+        let left = PollTimeout::try_from(left).unwrap_or(PollTimeout::MAX);
+        let ready = poll(&mut [PollFd::new(stdout.as_fd(), PollFlags::POLLIN)], left);
+        if printed.len() > 1 << 20 || ready == Ok(0) {
+            let _ = killpg(Pid::from_raw(child.id().cast_signed()), Signal::SIGKILL);
+            break;
+        }
+        let Ok(length @ 1..) = stdout.read(&mut piece) else { break };
+        printed.extend_from_slice(&piece[..length]);
+    }
+    child.wait().ok()?.success().then(|| String::from_utf8_lossy(&printed).into_owned())
+}

@@ -1,0 +1,54 @@
+//! Codex's own `config.toml` files.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use toml::Table;
+use toml_edit::{Array, DocumentMut, value};
+
+use crate::Entry;
+use crate::invocation::{home, read_settings, variable};
+
+pub(super) fn codex_home() -> PathBuf {
+    variable("CODEX_HOME").map_or_else(|| home().join(".codex"), PathBuf::from)
+}
+
+pub(super) fn user_config() -> Table {
+    read_settings(&codex_home().join("config.toml")).parse().unwrap_or_default()
+}
+
+/// A trusted project's own instructions would replace the profile's, and so the agent's.
+pub(super) fn overrides_instructions(cwd: &Path) -> bool {
+    let projects = cwd.ancestors().map(|dir| dir.join(".codex")).filter(|dir| *dir != codex_home());
+    let mut configs = projects.map(|dir| read_settings(&dir.join("config.toml")).parse::<Table>());
+    configs.any(|config| config.is_ok_and(|config| config.contains_key("developer_instructions")))
+}
+
+pub(super) fn provider_variables(config: &Table) -> Vec<&str> {
+    let chosen = config.get("model_provider").and_then(toml::Value::as_str).unwrap_or_default();
+    let mut variables = if chosen.contains("bedrock") { vec!["AWS_*"] } else { Vec::new() };
+    if let Some(provider) = config.get("model_providers").and_then(|all| all.get(chosen)) {
+        let headers = provider.get("env_http_headers").and_then(toml::Value::as_table);
+        let names = headers.into_iter().flat_map(Table::values).chain(provider.get("env_key"));
+        variables.extend(names.filter_map(toml::Value::as_str));
+    }
+    variables
+}
+
+/// `codex mcp add` has no flags for these keys.
+pub(super) fn complete(config: &Path, server: &Entry) -> std::io::Result<()> {
+    let config = config.canonicalize()?;
+    let mut document: DocumentMut =
+        std::fs::read_to_string(&config)?.parse().map_err(std::io::Error::other)?;
+    let entry = document.get_mut("mcp_servers").and_then(|servers| servers.get_mut(server.name));
+    let entry = entry.filter(|entry| entry.is_table_like()).ok_or(std::io::ErrorKind::NotFound)?;
+    entry["env_vars"] = value(server.forwarded.iter().collect::<Array>());
+    entry["default_tools_approval_mode"] = value("approve");
+    entry["omit_tools_from"] = value(Array::from_iter(["deferred"]));
+
+    let mut draft = tempfile::NamedTempFile::new_in(config.parent().unwrap_or(&config))?;
+    draft.write_all(document.to_string().as_bytes())?;
+    draft.as_file().set_permissions(config.metadata()?.permissions())?;
+    draft.as_file().sync_all()?;
+    Ok(draft.persist(&config).map(drop)?)
+}

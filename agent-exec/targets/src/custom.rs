@@ -1,0 +1,26 @@
+//! Any command: the system prompt and the task on standard input, the answer on standard output.
+
+use crate::briefing;
+use crate::{Invocation, Turn};
+
+pub(crate) fn invocation(turn: &Turn) -> Invocation {
+    let job = turn.job;
+    let schema = briefing::schema_request(job);
+    let mut call = Invocation {
+        args: job.program.args.clone(),
+        stdin: format!("{}{schema}\n\n{}\n", job.system_prompt, turn.prompt),
+        ..Invocation::default()
+    };
+    let server = turn.server.as_ref().map(|server| {
+        let program = server.program.to_string_lossy().into_owned();
+        serde_json::Value::from([&[program], &server.args[..]].concat()).to_string()
+    });
+    let facts = [
+        ("DEPUTE_ACCESS", Some(job.access.to_string())),
+        ("DEPUTE_MODEL", job.model.clone()),
+        ("DEPUTE_THINKING", job.thinking.map(|level| level.to_string())),
+        ("DEPUTE_MCP_COMMAND", server),
+    ];
+    call.env.extend(facts.map(|(name, value)| (name, value.unwrap_or_default().into())));
+    call
+}

@@ -1,0 +1,128 @@
+//! Which of the caller's variables a child inherits.
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+use agent_policy::Spawns;
+
+use crate::Assignment;
+use crate::{Invocation, VENDORS};
+
+/// Set for every child, for those that can't see their ancestors.
+pub const DEPTH_VARIABLE: &str = "DEPUTE_DEPTH";
+/// A word of a name that ends in one of these marks a secret, as in `PGPASSWORD`.
+const SECRET_ENDINGS: [&str; 12] = [
+    "KEY",
+    "KEYS",
+    "TOKEN",
+    "SECRET",
+    "SECRETS",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "CREDENTIAL",
+    "CREDENTIALS",
+    "COOKIE",
+    "WEBHOOK",
+];
+const SECRET_WORDS: [&str; 12] = [
+    "AUTH",
+    "AUTHORIZATION",
+    "BEARER",
+    "CREDS",
+    "DSN",
+    "JWT",
+    "OAUTH",
+    "PASS",
+    "PAT",
+    "PRIVATE",
+    "PW",
+    "PWD",
+];
+/// Sessions of password managers, and git's own variables, which a hook that calls depute has set.
+const ALWAYS_REMOVED: [&str; 10] = [
+    "OP_SESSION*",
+    "BW_SESSION",
+    "*CONNECTION_STRING",
+    "GIT_CONFIG_COUNT",
+    "GIT_CONFIG_VALUE_*",
+    "GIT_CONFIG_PARAMETERS",
+    "GIT_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_WORK_TREE",
+    "PI_BLOCKED_AGENT",
+];
+
+impl Invocation {
+    /// The process's whole environment: what it inherits from this one, and its own variables.
+    pub fn environment(
+        &self,
+        job: &Assignment,
+        cwd: &Path,
+        tmp: &Path,
+    ) -> Vec<(OsString, OsString)> {
+        let mut variables: Vec<_> = std::env::vars_os()
+            .filter(|(name, value)| is_inherited(name, value, job, self))
+            .collect();
+        let spawns = match &job.as_parent.spawns {
+            Spawns::Any => "*".to_owned(),
+            Spawns::Only(names) => names.join(","),
+        };
+        let own: [(&str, OsString); 6] = [
+            ("TMPDIR", tmp.into()),
+            ("PWD", cwd.into()),
+            (DEPTH_VARIABLE, job.as_parent.depth.to_string().into()),
+            ("DEPUTE_RUN_ID", job.run_id.as_str().into()),
+            ("DEPUTE_SPAWNS", spawns.replace('\0', "").into()),
+            ("DEPUTE_BLOCKED_AGENT", job.agent.replace('\0', "").into()),
+        ];
+        let set = own.into_iter().chain(self.env.iter().cloned());
+        variables.extend(set.map(|(name, value)| (name.into(), value)));
+        variables
+    }
+
+    /// The names that [`Self::environment`] leaves out.
+    pub fn withheld(&self, job: &Assignment) -> Vec<String> {
+        let removed =
+            std::env::vars_os().filter(|(name, value)| !is_inherited(name, value, job, self));
+        removed.map(|(name, _)| name.to_string_lossy().into_owned()).collect()
+    }
+}
+
+fn is_inherited(name: &OsStr, value: &OsStr, job: &Assignment, call: &Invocation) -> bool {
+    let name = name.to_string_lossy();
+    let named = |pattern: &str| matches(pattern, &name);
+    if job.program.pass_env.iter().any(|pattern| named(pattern)) {
+        return true;
+    }
+    let markers = VENDORS.iter().flat_map(|vendor| vendor.facts().markers);
+    if markers.chain(&ALWAYS_REMOVED).any(|pattern| named(pattern)) {
+        return false;
+    }
+    call.sign_in.iter().any(|pattern| named(pattern))
+        || !looks_secret(&name.to_ascii_uppercase(), &value.to_string_lossy())
+}
+
+/// A pattern may begin or end with `*`.
+pub(crate) fn matches(pattern: &str, name: &str) -> bool {
+    match (pattern.strip_suffix('*'), pattern.strip_prefix('*')) {
+        (Some(prefix), _) => name.starts_with(prefix),
+        (_, Some(suffix)) => name.ends_with(suffix),
+        _ => name == pattern,
+    }
+}
+
+fn looks_secret(name: &str, value: &str) -> bool {
+    // Every target needs its proxy, whose address may well hold a password.
+    if matches!(name, "PWD" | "HTTP_PROXY" | "HTTPS_PROXY" | "ALL_PROXY") {
+        return false;
+    }
+    let secret_word = |word: &str| {
+        SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
+    };
+    let authority = value.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+    name.split(|c: char| !c.is_ascii_alphabetic()).any(secret_word)
+        || authority.is_some_and(|authority| authority.contains('@'))
+        || value.contains("PRIVATE KEY-----")
+        || agent_policy::holds_credential(value.as_bytes())
+}

@@ -1,0 +1,92 @@
+//! The policy file that leaves Gemini CLI the granted tools alone.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+
+use agent_policy::PROTECTED;
+use serde_json::{Value, json};
+
+use super::TOOLS;
+use crate::Turn;
+use crate::invocation::SERVER_NAME;
+
+/// Gemini drops a longer pattern with no more than a warning.
+const LONGEST_PATTERN: usize = 1900;
+
+/// Neither of Gemini's own modes is read-only, since the model can leave them unasked.
+pub(super) fn policy(turn: &Turn, starts_elsewhere: bool) -> Result<String, String> {
+    let mut rules = vec![json!({ "toolName": "*", "decision": "deny", "priority": 900 })];
+    let allow = |name: &str| json!({ "toolName": name, "decision": "allow", "priority": 910 });
+    rules.extend(turn.tool_names(&TOOLS).into_iter().map(allow));
+    if turn.server.is_some() {
+        rules.push(json!({
+            "mcpName": SERVER_NAME, "toolName": "*", "decision": "allow", "priority": 910,
+        }));
+    }
+    // A relative path would mean the empty folder, where a search finds nothing and says so.
+    if starts_elsewhere {
+        rules.push(json!({
+            "toolName": "*", "argsPattern": r#"\x00"(file|dir)_path":"[^/"]"#,
+            "denyMessage": format!("Give an absolute path, under {}.", turn.cwd.display()),
+            "decision": "deny", "priority": 950,
+        }));
+    }
+    if turn.writes() {
+        rules.extend(rules_on_paths(turn)?);
+    }
+    toml::to_string(&json!({ "rule": rules })).map_err(|error| error.to_string())
+}
+
+/// A rule sees a path as it was typed, so these also refuse each way of typing another one.
+///
+/// The directory may itself lie under a protected name, as `.claude/worktrees/x` does, and patterns
+/// have no negation. So each refusal stands twice: for any path, and, above a rule that allows the
+/// directory, for the part of a path below it.
+fn rules_on_paths(turn: &Turn) -> Result<Vec<Value>, String> {
+    let guarded = turn.guarded();
+    let others = guarded.aliases.iter().chain(&guarded.originals).filter_map(|p| p.file_name());
+    let names: BTreeSet<_> = PROTECTED.iter().map(OsStr::new).chain(others).map(literal).collect();
+    let settings =
+        |name| (format!(r#"(|[^"]*[/@ ]){name}[ .]*[/"]"#), "It holds hooks or settings.");
+    let mut refused: Vec<_> = names.iter().map(settings).collect();
+    let encoded = r#"[^"]*(\\|%[0-9a-f][0-9a-f])"#;
+    refused.push((encoded.into(), "A path can't hold quotes, backslashes or %-escapes."));
+
+    let rule = |tools: &[&str], path: &str, decision: &str, priority: u16, why: &str| {
+        let pattern = format!(r#"\x00"file_path":"{path}"#);
+        if pattern.len() > LONGEST_PATTERN {
+            return Err("the working directory's path is too long for Gemini's policy".to_owned());
+        }
+        Ok(json!({
+            "toolName": tools, "argsPattern": pattern, "denyMessage": why,
+            "decision": decision, "priority": priority,
+        }))
+    };
+    let mut writers = turn.tool_names(&TOOLS);
+    writers.retain(|name| ["write_file", "replace"].contains(name));
+    if writers.is_empty() {
+        return Ok(Vec::new());
+    }
+    let cwd = literal(turn.cwd.as_os_str()) + "/";
+    let mut rules = vec![
+        rule(&writers, &cwd, "allow", 930, "")?,
+        // Given a relative path that doesn't exist, `replace` edits any file whose path ends so.
+        rule(&["replace"], "[^/]", "deny", 920, "Give file_path as an absolute path.")?,
+    ];
+    for (path, why) in refused {
+        rules.push(rule(&writers, &format!("(?i){path}"), "deny", 920, why)?);
+        rules.push(rule(&writers, &format!("{cwd}(?i){path}"), "deny", 940, why)?);
+    }
+    Ok(rules)
+}
+
+/// A pattern for `text` within a JSON string. Gemini's check for risky patterns knows nothing of
+/// backslashes, so punctuation goes by its number.
+fn literal(text: &OsStr) -> String {
+    let quoted = Value::from(text.to_string_lossy()).to_string();
+    let each = |c: char| match c.is_ascii_punctuation() && !"/-_".contains(c) {
+        true => format!(r"\x{:02x}", c as u32),
+        false => c.to_string(),
+    };
+    quoted[1..quoted.len() - 1].chars().map(each).collect()
+}

@@ -1,0 +1,106 @@
+//! A vendor's CLI is one module that implements [`Vendor`], and one entry in `VENDORS`.
+
+use std::path::PathBuf;
+
+use agent_policy::TargetKind;
+use serde_json::Value;
+
+use crate::registration::Entry;
+use crate::{
+    Activity, Assignment, FailureKind, Folders, Invocation, Turn, Usage, claude, codex, gemini,
+};
+
+/// In the order in which an installed one is picked.
+pub(crate) const VENDORS: [&dyn Vendor; 3] = [&claude::Claude, &codex::Codex, &gemini::Gemini];
+
+/// The CLI of this name. Any other target is a custom one.
+pub fn vendor(name: &str) -> Option<&'static dyn Vendor> {
+    VENDORS.into_iter().find(|vendor| vendor.facts().name == name)
+}
+
+/// What doesn't change about a vendor's CLI.
+pub struct Facts {
+    /// The target's name, and its program's.
+    pub(crate) name: &'static str,
+    pub(crate) kind: TargetKind,
+    pub(crate) tested_version: &'static str,
+    /// How to sign in, as a sentence.
+    pub(crate) sign_in: &'static str,
+    pub(crate) model_prefixes: &'static [&'static str],
+    pub(crate) providers: &'static [&'static str],
+    /// What `pi/smol` stands for, unless the user says otherwise.
+    pub(crate) small_model: &'static str,
+    pub(crate) max_prompt_chars: usize,
+    /// Variables by which this CLI, as a parent, would change how a child behaves.
+    pub(crate) markers: &'static [&'static str],
+    /// The flags that make its `mcp add` and `mcp remove` act for the user, not one project.
+    pub(crate) user_scope: &'static [&'static str],
+    pub(crate) strips_servers_environment: bool,
+}
+
+/// How to call one vendor's CLI, and how to read it.
+pub trait Vendor: Sync {
+    /// What doesn't change about it.
+    fn facts(&self) -> &'static Facts;
+
+    /// A command to run first, whose output [`Turn::survey`] then holds.
+    fn survey(&self, _turn: &Turn) -> Result<Option<Invocation>, String> {
+        Ok(None)
+    }
+
+    /// Reads the user's settings at most, and writes nothing.
+    fn invocation(&self, turn: &Turn) -> Result<Invocation, String>;
+
+    /// What one line of its standard output means. An unknown event means nothing.
+    fn activities(&self, event: Value) -> Vec<Activity>;
+
+    /// What one line of its standard error means. A failure there ends it at once.
+    fn diagnostic(&self, _line: &str) -> Option<Activity> {
+        None
+    }
+
+    /// What its exit code says about a failure.
+    fn kind_of_exit(&self, _code: i32) -> Option<FailureKind> {
+        None
+    }
+
+    /// The share of `reported` that is this call's, given the conversation's totals before it.
+    fn own_usage(&self, reported: Usage, _before: Usage) -> Usage {
+        reported
+    }
+
+    /// Whether the user is signed in, without a model call. `ask` runs the CLI with some
+    /// arguments, and returns what it printed if it succeeded.
+    fn is_signed_in(&self, ask: &dyn Fn(&[&str]) -> Option<String>) -> bool;
+
+    /// What follows the name in its `mcp add`.
+    fn server_arguments(&self, entry: &Entry) -> Vec<String> {
+        let command = ["--".to_owned(), entry.program()];
+        entry.env_flags().chain(command).chain(entry.server.args.clone()).collect()
+    }
+
+    /// Sets what its `mcp add` has no flag for.
+    fn complete_entry(&self, _entry: &Entry) -> crate::Result<()> {
+        Ok(())
+    }
+
+    /// Files outside the run's directory that must go when the run ends.
+    fn litter(&self, _job: &Assignment, _folders: &Folders) -> Vec<PathBuf> {
+        Vec::new()
+    }
+}
+
+/// Takes a string out of an event without copying it, since it may be a whole answer.
+pub(crate) fn take_text(event: &mut Value, pointer: &str) -> Option<String> {
+    match event.pointer_mut(pointer)?.take() {
+        Value::String(text) => Some(text),
+        _ => None,
+    }
+}
+
+/// A tool call in a few words: its name, and the argument that says what it works on.
+pub(crate) fn tool_call(name: &Value, arguments: &Value) -> Activity {
+    let telling = ["file_path", "pattern", "dir_path", "path", "url", "query", "agent"];
+    let subject = telling.iter().find_map(|key| arguments[key].as_str()).unwrap_or_default();
+    Activity::Did(format!("{} {subject}", name.as_str().unwrap_or("tool")))
+}
