@@ -56,10 +56,12 @@ pub(crate) enum Command {
     Runs(Runs),
     /// Watch the runs, the queue and the limits live. With --json, print one snapshot
     Top,
-    /// Print an isolated run's changes as a patch
+    /// Print a writer's changes as a patch
     Diff(One),
     /// Merge an isolated run's changes into your files, all or nothing
-    Apply(One),
+    Apply(Land),
+    /// Take back what a run changed in place, all or nothing. Your later edits stay
+    Undo(Land),
     /// Drop an isolated run's changes
     Discard(One),
     /// List this project's finished background runs that are not acknowledged
@@ -90,7 +92,7 @@ pub(crate) struct NewRun {
     pub(crate) agent: String,
     #[command(flatten)]
     pub(crate) job: JobFlags,
-    /// claude, codex, gemini or a custom target. A comma list asks each of them
+    /// claude, codex, gemini or a custom target. A comma list asks each of them, and isolates writers
     #[arg(short, long, value_delimiter = ',')]
     pub(crate) target: Vec<String>,
     /// Write in a git worktree, for `diff` and `apply` afterwards
@@ -120,12 +122,15 @@ pub(crate) struct JobFlags {
     /// More words of the task, or more arguments for --command
     #[arg(value_name = "WORDS")]
     pub(crate) words: Vec<String>,
-    /// Add the change under review: uncommitted work, or else the branch. Or give BASE or A...B
+    /// Add the change under review: uncommitted work, or else the branch (with --fail-on, both). Or give BASE or A...B
     #[arg(long, value_name = "BASE", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     pub(crate) diff: Option<String>,
     /// Add a text file, or `-` for standard input. May be repeated
     #[arg(long, value_name = "FILE")]
     pub(crate) attach: Vec<PathBuf>,
+    /// Let it read this directory too. May be repeated
+    #[arg(long, value_name = "DIR")]
+    pub(crate) add_dir: Vec<PathBuf>,
     /// Exit 5 on a finding of this priority or a worse one (0 is the worst, 3 the mildest)
     #[arg(long, value_name = "PRIORITY", value_parser = depute_review::parse_priority)]
     pub(crate) fail_on: Option<u8>,
@@ -197,6 +202,18 @@ pub(crate) struct Batch {
 pub(crate) struct One {
     /// A run's id, a unique prefix of it, or `last`
     pub(crate) id: String,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Land {
+    /// A run's id, a unique prefix of it, or `last` for this project's
+    pub(crate) id: String,
+    /// Only the changes to these files or folders
+    #[arg(value_name = "PATH")]
+    pub(crate) paths: Vec<PathBuf>,
+    /// Change the project that you are in, though the run began in another or on another branch
+    #[arg(long)]
+    pub(crate) force: bool,
 }
 
 #[derive(Debug, Args)]

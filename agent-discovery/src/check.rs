@@ -60,7 +60,7 @@ fn families(path: &Path) -> Vec<Place> {
 }
 
 fn place(family: Option<Family>, paths: Vec<PathBuf>) -> Place {
-    Place { source: Source::Project, family, plugin: None, paths, roles: None }
+    Place { source: Source::Project, family, plugin: None, plugin_root: None, paths, roles: None }
 }
 
 fn findings_in(places: &[Place], mut findings: Vec<Finding>) -> Vec<Finding> {

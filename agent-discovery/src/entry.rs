@@ -22,6 +22,8 @@ pub struct Entry<T = Definition> {
     pub path: Option<PathBuf>,
     /// The plugin's name, without its marketplace.
     pub plugin: Option<String>,
+    /// The plugin's folder.
+    pub plugin_root: Option<PathBuf>,
     /// The target that the user's settings give it, which is trusted more than its own.
     pub user_target: Option<String>,
     /// The definitions of the same name that lost to it, strongest first. Only a listing fills it.
@@ -55,6 +57,7 @@ impl<T> Entry<T> {
             family: None,
             path: None,
             plugin: None,
+            plugin_root: None,
             user_target: None,
             shadows: Vec::new(),
         }
@@ -62,7 +65,14 @@ impl<T> Entry<T> {
 
     pub(crate) fn new(definition: T, place: &Place, path: PathBuf) -> Self {
         let (source, family, plugin) = (place.source, place.family, place.plugin.clone());
-        Self { source, family, plugin, path: Some(path), ..Self::bundled(definition) }
+        Self {
+            source,
+            family,
+            plugin,
+            plugin_root: place.plugin_root.clone(),
+            path: Some(path),
+            ..Self::bundled(definition)
+        }
     }
 }
 

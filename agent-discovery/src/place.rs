@@ -14,6 +14,7 @@ pub(crate) struct Place {
     pub(crate) source: Source,
     pub(crate) family: Option<Family>,
     pub(crate) plugin: Option<String>,
+    pub(crate) plugin_root: Option<PathBuf>,
     pub(crate) paths: Vec<PathBuf>,
     /// The folder whose `config.toml` may name more agents, and the home that `~` stands for.
     pub(crate) roles: Option<(PathBuf, Option<PathBuf>)>,
@@ -30,6 +31,7 @@ impl Place {
                 source,
                 family: Some(family),
                 plugin: None,
+                plugin_root: None,
                 paths,
                 roles: roles.map(|folder| (folder.clone(), Some(roots.home.clone()))),
             };
@@ -49,6 +51,7 @@ impl Place {
                 family: Some(plugin.family),
                 paths: plugin.paths(K::folders(Family::Claude)[0], findings),
                 plugin: Some(plugin.name),
+                plugin_root: Some(plugin.root),
                 roles: None,
             });
         }

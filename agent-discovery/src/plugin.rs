@@ -14,7 +14,7 @@ use crate::{Finding, Roots, file};
 pub(crate) struct Plugin {
     pub(crate) name: String,
     pub(crate) family: Family,
-    root: PathBuf,
+    pub(crate) root: PathBuf,
     scope: Scope,
 }
 

@@ -295,9 +295,12 @@ fn the_embedded_agents_have_their_roles_and_outputs() {
         map.as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" ")
     };
     assert_eq!(keys(1, "/properties"), "summary files architecture");
-    assert_eq!(keys(4, "/properties"), "overall_correctness explanation confidence");
     assert_eq!(
-        keys(4, "/optionalProperties/findings/elements/properties"),
+        keys(4, "/properties"),
+        "overall_correctness explanation confidence findings unreviewed"
+    );
+    assert_eq!(
+        keys(4, "/properties/findings/items/properties"),
         "title body priority confidence file_path line_start line_end"
     );
 }

@@ -18,14 +18,30 @@ pub enum Error {
     Busy(Busy),
     #[error("No run matches \"{0}\".")]
     NoSuchRun(String),
+    #[error("No run was started in {}. The last one, {last}, is another project's.", .project.display())]
+    NoRunHere { project: PathBuf, last: String },
     #[error("\"{prefix}\" matches several runs: {}.", .matches.join(", "))]
     Ambiguous { prefix: String, matches: Vec<String> },
     #[error("There is no unacknowledged event \"{0}\" in this project.")]
     NoSuchEvent(String),
+    #[error(
+        "Only the supervisor of a run can start a server for it, and {0:?} is not this one's run."
+    )]
+    NotSupervised(String),
     #[error("Run {0} has not finished.")]
     Unfinished(String),
     #[error("The conversation of run {0} is in use by another run or command.")]
     InUse(String),
+    #[error("Busy: run {run} is writing in {}, and one writer at a time works in place.", .tree.display())]
+    TreeInUse { run: String, tree: PathBuf },
+    #[error("{} can't be used: {why}.", .path.display())]
+    Forbidden { path: PathBuf, why: String },
+    #[error("{0}")]
+    Settings(String),
+    #[error("{0}")]
+    Unenforceable(String),
+    #[error("The timeout passed before the run could start: {0}.")]
+    TimedOut(String),
     #[error("Run {run} can't be resumed: {why}.")]
     NotResumable { run: String, why: String },
     #[error("Run {run} has no changes to act on: {why}.")]
@@ -58,7 +74,16 @@ impl Error {
                 return None;
             }
             Self::Busy(_) => "With --queue the run waits its turn.",
+            Self::TreeInUse { .. } => {
+                "Wait for it to end. A new run can take --queue or --isolate."
+            }
+            Self::Settings(_) => "Correct that file.",
+            Self::TimedOut(_) => "Raise --timeout, or find out why `git status` is slow there.",
+            Self::Forbidden { .. } | Self::Unenforceable(_) | Self::NotSupervised(_) => {
+                return None;
+            }
             Self::NoSuchRun(_) => "`depute runs` lists the runs that are kept.",
+            Self::NoRunHere { .. } => "Give its id, if you mean that one.",
             Self::Ambiguous { .. } => "Give more of the id.",
             Self::NoSuchEvent(_) => "`depute events` lists them.",
             Self::Unfinished(_) | Self::InUse(_) => "Wait for it to end, or cancel it.",
@@ -108,7 +133,10 @@ impl From<agent_admission::Error> for Error {
 
 impl From<depute_worktree::Error> for Error {
     fn from(error: depute_worktree::Error) -> Self {
-        Self::Git { message: error.to_string(), bad_input: error.is_input() }
+        match error {
+            depute_worktree::Error::TimedOut(_) => Self::TimedOut(error.to_string()),
+            _ => Self::Git { message: error.to_string(), bad_input: error.is_input() },
+        }
     }
 }
 
@@ -119,6 +147,8 @@ impl From<depute_targets::Error> for Error {
             Theirs::NoProgram(name) => Self::NoProgram(name),
             Theirs::BadTarget { target, why } => Self::BadTarget { target, why },
             Theirs::BadSchema(why) => Self::BadSchema(why),
+            Theirs::Settings { .. } => Self::Settings(error.to_string()),
+            Theirs::Unenforceable(_) => Self::Unenforceable(error.to_string()),
             Theirs::Command(what) => Self::System(what),
         }
     }

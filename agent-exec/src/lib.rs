@@ -31,6 +31,7 @@
 //! ```
 
 mod ancestry;
+mod boundary;
 mod error;
 mod material;
 mod os;
@@ -44,20 +45,21 @@ mod supervise;
 
 pub use agent_admission::{Busy, Limits};
 pub use ancestry::{hide_arguments, inside_a_run};
-pub use depute_sandbox::confinement;
+pub use boundary::Privacy;
+pub use depute_sandbox::{confinement, has_exceptions};
 pub use depute_targets::{
     Activity, Checkup, Failure, FailureKind, Lines, MAX_ANSWER_BYTES, Server, TargetSettings,
     Targets, Usage, shorten,
 };
 pub use error::{Error, Result};
-pub use material::{MAX_DIFF_BYTES, Material, read_text};
+pub use material::{MAX_DIFF_BYTES, Material, omissions, read_text};
 pub use os::{Signals, Watch, shed_code};
 pub use readiness::{Wake, block_on};
 pub use record::{Answer, Ending, Outcome, Record, State};
 pub use run_id::RunId;
 pub use runner::{Job, Mode, Options, Preview, Runner, Started};
 pub use store::{
-    Applied, Batch, BatchTask, CANCEL_PATIENCE, Changes, Event, LogReader, RETENTION, RunView,
-    Store, Subject, Swept, Until,
+    Applied, Batch, BatchTask, CANCEL_PATIENCE, Changes, Event, Landing, LogReader, RETENTION,
+    RunView, Settled, Store, Subject, Swept, Until,
 };
 pub use supervise::{Caller, Detach, NestedCaller, relay, serve_if_asked};

@@ -1,14 +1,17 @@
 //! Adding a diff and attachments to a task, for a child that can't fetch them.
 
 use std::io::{self, Read};
+use std::path::PathBuf;
 
 use agent_policy::MAX_PROMPT_BYTES;
 
-use depute_worktree::ReviewDiff;
+use depute_worktree::{Reason, ReviewDiff};
 
 /// The most of a diff that is sent: about what fits a model's context beside the files that it
 /// then reads, and within every target's limit on prompts.
 pub const MAX_DIFF_BYTES: usize = 600_000;
+
+const MOST_PATHS_NAMED: usize = 50;
 
 /// A task, and what goes with it.
 #[derive(Clone, Debug, Default)]
@@ -23,7 +26,8 @@ impl Material {
         Self { text: prompt, notes: Vec::new() }
     }
 
-    /// Adds the change under review. With no words yet, the task is to review it.
+    /// Adds the change under review, and tells the reviewer and the caller alike what it leaves out.
+    /// With no words yet, the task is to review it.
     pub fn add_diff(&mut self, diff: &ReviewDiff) {
         if self.text.trim().is_empty() {
             self.text = format!("Review this change: {}.", diff.description);
@@ -32,16 +36,17 @@ impl Material {
         let files = diff.text.lines().filter(|line| line.starts_with("diff --git ")).count();
         let plural = if files == 1 { "" } else { "s" };
         self.notes.push(format!("the diff: {} ({files} file{plural})", diff.description));
-        if diff.cut {
+        self.notes.extend(diff.commits_left_out.iter().map(|base| {
+            format!("the branch's commits are not in the diff: --diff={base} adds them")
+        }));
+        let omissions = omissions(&diff.skipped);
+        if !omissions.is_empty() {
+            self.text += &format!(
+                "\nThese paths changed too, and the diff lacks all or part of each:\n- {}\n",
+                omissions.join("\n- ")
+            );
             self.notes
-                .push(format!("the diff is cut at {MAX_DIFF_BYTES} bytes: part is not reviewed"));
-        }
-        if !diff.withheld.is_empty() {
-            let names = diff.withheld.join(", ");
-            self.text +=
-                &format!("\nThese new files look like secrets. Don't open them: {names}\n");
-            self.notes
-                .push(format!("not sent, since they look like secrets or are unreadable: {names}"));
+                .extend(omissions.iter().map(|omission| format!("not in the diff: {omission}")));
         }
     }
 
@@ -62,6 +67,27 @@ impl Material {
     pub fn finish(self) -> (String, Vec<String>) {
         (self.text, self.notes)
     }
+}
+
+/// One line for each reason: the paths that a diff leaves out for it, and the reason.
+pub fn omissions(skipped: &[(PathBuf, Reason)]) -> Vec<String> {
+    let mut reasons = Vec::new();
+    for (_, reason) in skipped {
+        if !reasons.contains(&reason) {
+            reasons.push(reason);
+        }
+    }
+    let line = |reason: &Reason| {
+        // Quoted, since a branch chooses these names.
+        let mut paths =
+            skipped.iter().filter(|(_, own)| own == reason).map(|(path, _)| format!("{path:?}"));
+        let named = paths.by_ref().take(MOST_PATHS_NAMED).collect::<Vec<_>>().join(", ");
+        match paths.count() {
+            0 => format!("{named} ({reason})"),
+            more => format!("{named} and {more} more ({reason})"),
+        }
+    };
+    reasons.into_iter().map(line).collect()
 }
 
 /// Reads text that is to go into a prompt. It stops at once where that would be too long.

@@ -1,10 +1,11 @@
 //! A grant, turned into all that a supervisor needs.
 
 use agent_admission::Limits;
-use agent_policy::FollowUp;
+use agent_policy::{Access, FollowUp};
 use depute_targets::{Assignment, Folders, Server};
 use serde::{Deserialize, Serialize};
 
+use crate::boundary::Scope;
 use crate::{Record, Store};
 
 /// It crosses from the starter to the guard, and holds no secret: the child's environment is
@@ -19,6 +20,9 @@ pub(crate) struct Plan {
     pub(crate) attended: bool,
     /// It needs a new worktree.
     pub(crate) isolate: bool,
+    /// The commit whose files it reads in place of the working tree.
+    pub(crate) revision: Option<String>,
+    pub(crate) scope: Scope,
     pub(crate) job: Assignment,
     pub(crate) terms: Option<FollowUp>,
     /// The MCP server through which it starts other runs, if it may.
@@ -36,19 +40,13 @@ impl Plan {
         }
     }
 
-    pub(crate) fn is_follow_up(&self) -> bool {
-        self.record.conversation != self.record.run_id
+    pub(crate) fn writes_in_place(&self) -> bool {
+        self.record.access == Access::WorkspaceWrite
+            && self.record.worktree.is_none()
+            && !self.isolate
     }
 
-    /// Removes what the target needed outside the run's directory.
-    pub(crate) fn clear_litter(&self) {
-        for path in self
-            .job
-            .vendor()
-            .map(|vendor| vendor.litter(&self.job, &self.folders()))
-            .unwrap_or_default()
-        {
-            let _ = std::fs::remove_file(path);
-        }
+    pub(crate) fn is_follow_up(&self) -> bool {
+        self.record.conversation != self.record.run_id
     }
 }

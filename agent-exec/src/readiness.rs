@@ -1,10 +1,12 @@
 //! Blocking on the kernel until an event or a deadline. Every wait in this crate ends up here.
 
 use std::os::fd::BorrowedFd;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+
+const RETRY_PAUSE: Duration = Duration::from_millis(50);
 
 /// Something to wake up for.
 #[derive(Clone, Copy, Debug)]
@@ -46,8 +48,23 @@ pub fn block_on(wakes: &[Wake<'_>], deadline: Option<Instant>) -> Vec<bool> {
             let left = deadline.saturating_duration_since(Instant::now());
             PollTimeout::try_from(left.as_nanos().div_ceil(1_000_000)).unwrap_or(PollTimeout::MAX)
         });
-        if !matches!(poll(&mut fds, timeout), Err(Errno::EINTR | Errno::EAGAIN)) {
-            break;
+        let is_over = || deadline.is_some_and(|deadline| deadline <= Instant::now());
+        match poll(&mut fds, timeout) {
+            Ok(0) if is_over() => break,
+            Ok(1..) => break,
+            Ok(_) | Err(Errno::EINTR) => {}
+            // The kernel is short of memory, or the limit on open files is below their number.
+            // Neither is an event or the deadline, so each is asked alone until that passes.
+            Err(_) => {
+                let ready = fds
+                    .chunks_mut(1)
+                    .filter_map(|fd| poll(fd, PollTimeout::ZERO).ok())
+                    .sum::<i32>();
+                if ready > 0 || is_over() {
+                    break;
+                }
+                std::thread::sleep(RETRY_PAUSE);
+            }
         }
     }
     let mut happened = fds.iter().map(|fd| fd.any().unwrap_or(true));

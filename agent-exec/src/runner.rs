@@ -1,12 +1,14 @@
 //! From a grant to a started run.
 
 use std::path::PathBuf;
+use std::time::Instant;
 
 use agent_admission::Limits;
-use agent_policy::{Grant, Tool};
+use agent_policy::{Access, Grant, Tool};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::boundary::{Privacy, ProjectSignIn, Scope, kernel_rules};
 use crate::plan::Plan;
 use crate::supervise::{Feed, Work, hand_over};
 use crate::{BatchTask, Caller, Detach, Error, Record, Result, RunId, Server, Store};
@@ -30,7 +32,7 @@ pub struct Runner {
     /// How guards come to be.
     pub detach: Detach,
     /// The MCP server for children that may start others. It must take `--via SOCKET`, to
-    /// [`relay`](crate::relay), and `--for-run JSON`, to serve a [`NestedCaller`](crate::NestedCaller).
+    /// [`relay`](crate::relay), and `--for-run ID`, to serve a [`NestedCaller`](crate::NestedCaller).
     pub server: Option<Server>,
 }
 
@@ -47,6 +49,14 @@ pub struct Options {
     pub fail_on: Option<u8>,
     /// Added to the run's notes.
     pub notes: Vec<String>,
+    /// The rules of its directory, where they have been read already.
+    pub privacy: Option<Privacy>,
+    /// Absolute paths of files that are known to hold secrets, such as those that a diff withheld.
+    pub secrets: Vec<PathBuf>,
+    /// The instruction files to send: what each is called, and its text.
+    pub instructions: Vec<(String, String)>,
+    /// The commit whose files a reader is to see in place of the working tree.
+    pub revision: Option<String>,
 }
 
 /// Whether a run depends on its starter.
@@ -80,6 +90,14 @@ pub struct Preview {
     pub confined: bool,
     /// Where it may write, besides its `TMPDIR` and a directory that it was granted.
     pub writable: Vec<PathBuf>,
+    /// What it may read, besides the system and toolchains.
+    pub readable: Vec<PathBuf>,
+    /// What it can't read there.
+    pub hidden: Vec<PathBuf>,
+    /// What a writer can't change in its directory.
+    pub protected: Vec<PathBuf>,
+    /// The instruction files that it is sent.
+    pub instructions: Vec<String>,
     /// The variables that it doesn't inherit.
     pub removed_env: Vec<String>,
 }
@@ -91,11 +109,15 @@ impl Runner {
         if cwd.to_str().is_none() {
             return Err(Error::BadPath { path: cwd, why: "its name is not UTF-8".into() });
         }
+        let deadline = Instant::now().checked_add(grant.timeout());
         if grant.isolate() {
-            Worktree::check(&cwd)?;
+            Worktree::check(&cwd, deadline)?;
         }
+        let privacy = options.privacy.map_or_else(|| self.store.privacy(&cwd, &[]), Ok)?;
+        let mut scope = Scope::new(grant, &privacy)?;
+        let worktree = options.resumes.as_ref().and_then(|earlier| earlier.worktree.clone());
         let run_id = RunId::random();
-        let record = Record {
+        let mut record = Record {
             conversation: options.resumes.map_or(run_id.clone(), |earlier| earlier.conversation),
             run_id,
             title: title(grant.prompt()),
@@ -107,7 +129,7 @@ impl Runner {
             access: grant.access(),
             project: project_root(&cwd),
             cwd,
-            worktree: None,
+            worktree,
             parent: options.parent,
             batch: None,
             background: false,
@@ -118,8 +140,16 @@ impl Runner {
             owners: Vec::new(),
             ending: None,
         };
+        let mut job = self.targets.assign(grant, record.run_id.as_str())?;
+        let sign_in = ProjectSignIn::find(&job, &privacy, deadline)?;
+        record.notes.extend(sign_in.notes);
+        scope.secrets = [options.secrets, sign_in.secret].concat();
+        (job.settings_dirs, job.own_settings) = (privacy.settings_dirs, sign_in.own);
+        job.instructions = options.instructions;
         Ok(Job(Box::new(Plan {
-            job: self.targets.assign(grant, record.run_id.as_str(), record.project.clone())?,
+            job,
+            scope,
+            revision: options.revision.filter(|_| grant.access() == Access::ReadOnly),
             terms: depute_targets::vendor(grant.target()).map(|_| grant.follow_up()),
             server: self.server.clone().filter(|_| grant.tools().contains(&Tool::Task)),
             record,
@@ -188,29 +218,35 @@ impl Job {
         &self.0.record
     }
 
-    /// What it would start. This runs nothing, so Codex's line lacks the MCP servers to turn off.
+    /// What it would start. This starts no CLI, so Codex's line lacks the MCP servers to turn off,
+    /// and it makes no copy, so the paths are those of the user's own tree.
     pub fn preview(&self) -> Result<Preview> {
         let plan = &*self.0;
-        let (cwd, server) = (&plan.record.cwd, plan.server.clone());
+        let (job, cwd) = (&plan.job, &plan.record.cwd);
         let session = plan.store.memory(&plan.record.conversation)?.session;
+        let boundary = &plan.scope.survey(job, &plan.store, cwd, None)?;
         let turn = Turn {
-            job: &plan.job,
+            job,
             folders: &plan.folders(),
-            isolated: plan.isolate,
+            boundary,
+            isolated: !plan.writes_in_place(),
             cwd,
             prompt: "",
             session: session.as_deref(),
-            server,
+            server: plan.server.clone(),
             survey: "[]",
         };
-        let bad = |why| Error::BadTarget { target: plan.record.target.clone(), why };
-        let call = turn.invocation().map_err(bad)?;
-        let program = plan.job.program.path.to_string_lossy().into_owned();
+        let call = turn.invocation()?;
+        let program = job.program.path.to_string_lossy().into_owned();
         Ok(Preview {
-            removed_env: call.withheld(&plan.job),
+            confined: kernel_rules(&turn, &call).map_err(Error::Unenforceable)?.is_some(),
+            readable: boundary.workspace().cloned().collect(),
+            hidden: boundary.hidden.clone(),
+            protected: [&boundary.protected[..], &boundary.read_only].concat(),
+            instructions: job.instructions.iter().map(|(name, _)| name.clone()).collect(),
+            removed_env: call.withheld(job),
+            writable: [&call.writable[..], &job.program.writable].concat(),
             command: [program].into_iter().chain(call.args).collect(),
-            confined: plan.job.program.confine && crate::confinement().is_some(),
-            writable: [&call.writable[..], &plan.job.program.writable].concat(),
         })
     }
 }

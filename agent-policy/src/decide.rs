@@ -26,7 +26,7 @@ pub fn decide(
 ) -> Result<Grant, Refusal> {
     parent.check_depth(host.max_depth)?;
     parent.check_spawn(agent)?;
-    workspace::check_inside_parent(&request.cwd, parent)?;
+    workspace::check_inside_parent(request, parent)?;
     if request.prompt.trim().is_empty() {
         return Err(Refusal::EmptyPrompt);
     }
@@ -53,6 +53,7 @@ pub fn decide(
         agent: agent.clone(),
         prompt: request.prompt.clone(),
         cwd: request.cwd.clone(),
+        add_dirs: request.add_dirs.clone(),
         target: target.name.clone(),
         role,
         access,

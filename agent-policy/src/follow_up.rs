@@ -30,6 +30,7 @@ impl Grant {
             schema: self.schema.clone(),
             web: self.tools.iter().any(|tool| tool.is_web()),
             isolate: false,
+            add_dirs: self.add_dirs.clone(),
         };
         FollowUp { agent: self.agent.clone(), terms }
     }
@@ -53,6 +54,13 @@ impl FollowUp {
         }
         if asked.web && !before.web {
             return Err(Refusal::MoreRights("web access"));
+        }
+        if !asked
+            .add_dirs
+            .iter()
+            .all(|dir| before.add_dirs.iter().any(|added| dir.starts_with(added)))
+        {
+            return Err(Refusal::MoreRights("another directory to read"));
         }
 
         let role = asked.role.max(before.role);

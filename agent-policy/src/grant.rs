@@ -17,6 +17,7 @@ pub struct Grant {
     pub(crate) agent: Agent,
     pub(crate) prompt: String,
     pub(crate) cwd: PathBuf,
+    pub(crate) add_dirs: Vec<PathBuf>,
     pub(crate) target: String,
     pub(crate) role: Role,
     pub(crate) access: Access,
@@ -52,6 +53,11 @@ impl Grant {
     /// The working directory.
     pub fn cwd(&self) -> &Path {
         &self.cwd
+    }
+
+    /// What it may read besides its own repository.
+    pub fn add_dirs(&self) -> &[PathBuf] {
+        &self.add_dirs
     }
 
     /// The name of the target.
@@ -130,6 +136,8 @@ impl Grant {
             schema: None,
             tools: Some(self.tools.clone()),
             cwd: Some(self.cwd.clone()),
+            add_dirs: self.add_dirs.clone(),
+            path_rules: Vec::new(),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use agent_def::Spawns;
 use serde::{Deserialize, Serialize};
 
-use crate::{Agent, Refusal, Tools};
+use crate::{Agent, PathRule, Refusal, Tools};
 
 /// The caller of a run. The default is a person at a shell, who is limited in nothing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,12 @@ pub struct Parent {
     pub tools: Option<Tools>,
     /// Its own directory, when it is a run. A child works inside it.
     pub cwd: Option<PathBuf>,
+    /// What it may read besides its repository, when it is a run. A child reads no more.
+    #[serde(default)]
+    pub add_dirs: Vec<PathBuf>,
+    /// The rules that bind it, when it is a run. They bind a child too.
+    #[serde(default)]
+    pub path_rules: Vec<PathRule>,
 }
 
 impl Default for Parent {
@@ -39,6 +45,8 @@ impl Default for Parent {
             schema: None,
             tools: None,
             cwd: None,
+            add_dirs: Vec::new(),
+            path_rules: Vec::new(),
         }
     }
 }

@@ -98,7 +98,7 @@ impl Refusal {
             Self::ReadOnly { .. } => {
                 "Leave that out, or use a worker such as the agent `task` for edits.".into()
             }
-            Self::ReadOnlyCaller => "Ask for a read-only run that describes the change.".into(),
+            Self::ReadOnlyCaller => "Ask for a read-only run that describes the change. A Codex too old to tell its sandbox counts as read-only.".into(),
             Self::UnsafeDirectory { .. } | Self::OutsideParent { .. } => {
                 "Choose the project's own folder as the working directory.".into()
             }
@@ -124,7 +124,7 @@ impl Refusal {
             }
             Self::CannotNarrow(_) => "Add `read` to its tools, or choose another target.".into(),
             Self::CannotConfine(name) => format!(
-                "Use Linux 6.2 or newer with Landlock, or set confine = false under [targets.{name}] to let it write anywhere."
+                "Use Linux 5.13 or newer with Landlock, or set confine = false under [targets.{name}] to let it read and write anywhere."
             ),
         }
     }

@@ -36,6 +36,9 @@ pub struct Request {
     pub web: bool,
     /// Write in a worktree instead of the working directory.
     pub isolate: bool,
+    /// More directories that it may read, absolute and with links resolved.
+    #[serde(default)]
+    pub add_dirs: Vec<PathBuf>,
 }
 
 impl Request {
@@ -58,13 +61,23 @@ pub struct Agent {
     pub family: Option<Family>,
     /// What the user's own settings say about it.
     pub preferences: Preferences,
+    /// The folder of the plugin that it is part of, which it may read.
+    #[serde(default)]
+    pub plugin_root: Option<PathBuf>,
 }
 
 impl Agent {
     /// An agent of no family, called by its own name.
     pub fn new(definition: Definition, source: Source) -> Self {
         let called = definition.name.clone();
-        Self { definition, called, source, family: None, preferences: Preferences::default() }
+        Self {
+            definition,
+            called,
+            source,
+            family: None,
+            preferences: Preferences::default(),
+            plugin_root: None,
+        }
     }
 }
 

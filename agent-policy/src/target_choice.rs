@@ -33,7 +33,8 @@ fn is_custom(target: &TargetProfile) -> bool {
     matches!(target.kind, TargetKind::Custom { .. })
 }
 
-/// A custom target is an arbitrary command, so only the user's own files may choose one.
+/// A custom target is an arbitrary command, so only the user's own files may choose one. Nor may
+/// another's file send the code to a vendor other than the one that the user chose.
 fn named_by_definition<'a>(
     agent: &'a Agent,
     host: &Host,
@@ -44,6 +45,12 @@ fn named_by_definition<'a>(
         None => "there is no such target",
         Some(target) if is_custom(target) && agent.source != Source::User => {
             "only your own agents can name a custom target"
+        }
+        Some(_)
+            if agent.source != Source::User
+                && host.default_target.as_ref().is_some_and(|own| own != name) =>
+        {
+            "your default_target outranks a project's or a plugin's choice"
         }
         Some(_) => return Some(name),
     };
@@ -78,7 +85,9 @@ pub(crate) fn check_holds(
             return Err(Refusal::CannotConfine(name.clone()));
         }
         TargetKind::Custom { confine: false } => {
-            notes.push(format!("{name} runs unconfined (confine = false) and can write anywhere"));
+            notes.push(format!(
+                "{name} runs unconfined (confine = false) and can read and write anywhere"
+            ));
         }
         TargetKind::Tools if !host.can_confine => {
             notes.push(format!("this kernel can't confine {name}: only its own flags restrict it"));

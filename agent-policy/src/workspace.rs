@@ -1,15 +1,16 @@
 //! Which directories a run may work in.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::{Host, PROTECTED, Parent, Refusal};
+use crate::{Host, PROTECTED, Parent, Refusal, Request};
 
-pub(crate) fn check_inside_parent(dir: &Path, parent: &Parent) -> Result<(), Refusal> {
-    match &parent.cwd {
-        Some(parent) if !dir.starts_with(parent) => {
-            Err(Refusal::OutsideParent { dir: dir.into(), parent: parent.clone() })
-        }
-        _ => Ok(()),
+pub(crate) fn check_inside_parent(request: &Request, parent: &Parent) -> Result<(), Refusal> {
+    let Some(own) = &parent.cwd else { return Ok(()) };
+    let is_shared = |dir: &&PathBuf| parent.add_dirs.iter().any(|added| dir.starts_with(added));
+    let mut wanted = request.add_dirs.iter().filter(|dir| !is_shared(dir)).chain([&request.cwd]);
+    match wanted.find(|dir| !dir.starts_with(own)) {
+        Some(dir) => Err(Refusal::OutsideParent { dir: dir.clone(), parent: own.clone() }),
+        None => Ok(()),
     }
 }
 

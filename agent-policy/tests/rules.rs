@@ -56,7 +56,8 @@ fn the_target_comes_from_the_strongest_source_that_may_name_it() {
     for (call, user, own, default, family, expected) in [
         ("local", "claude", "claude", "claude", Family::Claude, "local"),
         ("", "local", "claude", "claude", Family::Claude, "local"),
-        ("", "", "codex", "claude", Family::Claude, "codex"),
+        ("", "", "codex", "claude", Family::Claude, "claude"),
+        ("", "", "codex", "", Family::Claude, "codex"),
         ("", "", "local", "codex", Family::Claude, "codex"),
         ("", "", "vscode", "local", Family::Claude, "local"),
         ("", "", "", "", Family::Codex, "codex"),

@@ -91,6 +91,7 @@ impl App {
             called: called.to_owned(),
             source: entry.source,
             family: entry.family,
+            plugin_root: entry.plugin_root,
             definition: entry.definition,
         }
     }

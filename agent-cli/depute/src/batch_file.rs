@@ -26,9 +26,10 @@ pub trait Locator {
 /// Named values. Reading one takes it out.
 pub struct Fields(pub Map<String, Value>);
 
-const KEYS: [&str; 20] = [
+const KEYS: [&str; 21] = [
     "id", "agent", "prompt", "context", "command", "target", "role", "access", "model", "thinking",
-    "tools", "timeout", "plan", "schema", "web", "isolate", "diff", "attach", "cwd", "fail_on",
+    "tools", "timeout", "plan", "schema", "web", "isolate", "diff", "attach", "cwd", "add_dirs",
+    "fail_on",
 ];
 
 /// The orders of `tasks`, each of which takes the other top-level fields as its defaults.
@@ -99,9 +100,15 @@ pub fn order(fields: Map<String, Value>, locator: &dyn Locator) -> Result<Order>
     if let Some(context) = fields.text("context")?.filter(|_| !prompt.trim().is_empty()) {
         prompt = format!("{prompt}\n\n## Context\n\n{context}");
     }
+    let cwd = locator.directory(fields.take::<PathBuf>("cwd")?.as_deref())?;
+    let added = fields.list("add_dirs", |dir| vec![dir.to_owned()])?.unwrap_or_default();
     let request = Request {
         prompt,
-        cwd: locator.directory(fields.take::<PathBuf>("cwd")?.as_deref())?,
+        add_dirs: added
+            .iter()
+            .map(|dir| locator.directory(Some(&cwd.join(dir))))
+            .collect::<Result<_>>()?,
+        cwd,
         target: fields.text("target")?,
         role: fields.word("role")?,
         access: fields.word("access")?,

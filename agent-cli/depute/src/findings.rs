@@ -1,14 +1,17 @@
 //! A reviewer's findings, and the gate that `--fail-on` makes of them.
 
-use agent_exec::{Record, State};
+use std::collections::BTreeSet;
+
+use agent_exec::{Record, State, omissions};
 use agent_policy::Grant;
-use depute_review::priority;
+use depute_review::{Verdict, weigh};
+use depute_worktree::ReviewDiff;
 use serde_json::Value;
 
 use crate::problem::{Exit, Problem, Result};
 
 /// A gate must be able to see the whole change, and to say what it found.
-pub fn check_gate(grant: &Grant, diff_is_cut: bool) -> Result<()> {
+pub(crate) fn check_gate(grant: &Grant, diff: Option<&ReviewDiff>) -> Result<()> {
     let declares = |schema: &Value| {
         ["properties", "optionalProperties"].iter().any(|key| schema[key].get("findings").is_some())
     };
@@ -17,24 +20,34 @@ pub fn check_gate(grant: &Grant, diff_is_cut: bool) -> Result<()> {
         let message = format!("--fail-on needs `findings`, and the answer of \"{name}\" has none.");
         return Err(Problem::input(message).hint("Use the agent bundled:reviewer."));
     }
-    if diff_is_cut {
-        let message = "The diff is too long to send whole, so --fail-on can't vouch for it.";
-        return Err(Problem::input(message).hint("Review it in parts, with --diff=A...B."));
+    let skipped = diff.iter().flat_map(|diff| &diff.skipped);
+    let unread: Vec<_> =
+        skipped.filter(|(_, reason)| reason.leaves_code_unread()).cloned().collect();
+    if !unread.is_empty() {
+        let message = format!(
+            "--fail-on can't vouch for this change, since these can't be reviewed: {}.",
+            omissions(&unread).join("; ")
+        );
+        let remedies: BTreeSet<_> = unread.iter().map(|(_, reason)| reason.remedy()).collect();
+        return Err(Problem::input(message).hint(Vec::from_iter(remedies).join(" ")));
     }
     Ok(())
 }
 
-/// The exit code for a run. What can't be weighed stops any gate: a finding without a readable
-/// priority, or a verdict of `incorrect` without a finding.
-pub fn verdict(record: &Record, output: Option<&Value>) -> Exit {
-    let findings = output.and_then(|output| output["findings"].as_array()).into_iter().flatten();
-    let is_unexplained = findings.clone().next().is_none()
-        && output.is_some_and(|output| output["overall_correctness"] == "incorrect");
-    let stops = |limit: u8| {
-        is_unexplained || findings.clone().any(|f| priority(f).is_none_or(|p| p <= limit.into()))
-    };
-    match record.state() {
-        State::Completed if record.fail_on.is_some_and(stops) => Exit::Finding,
-        state => state.into(),
+/// The exit code for a run, and why its review can't vouch for the change if that is the reason.
+pub fn verdict(record: &Record, output: Option<&Value>) -> (Exit, Option<String>) {
+    let fail_on = record.fail_on.filter(|_| record.state() == State::Completed);
+    match fail_on.map(|fail_on| weigh(output.unwrap_or(&Value::Null), fail_on)) {
+        None | Some(Verdict::Passes) => (record.state().into(), None),
+        Some(Verdict::Fails) => (Exit::Finding, None),
+        Some(Verdict::Incomplete(why)) => {
+            let advice = "Run it again, or on another target.";
+            (
+                Exit::Failed,
+                Some(format!(
+                    "The review is incomplete, so it does not pass --fail-on: {why}. {advice}"
+                )),
+            )
+        }
     }
 }

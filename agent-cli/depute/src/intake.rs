@@ -2,17 +2,19 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::Instant;
 
 use agent_discovery::{find_agent, find_command};
-use agent_exec::{Job, MAX_DIFF_BYTES, Material, Options, RunId};
-use agent_policy::{Agent, Grant, Parent, Refusal, decide};
-use depute_worktree::{DiffSpec, ReviewDiff, review_diff};
+use agent_exec::{Job, MAX_DIFF_BYTES, Material, Options, Privacy, Record, RunId, omissions};
+use agent_policy::{Access, Agent, DEFAULT_TIMEOUT, Grant, Parent, Refusal, decide};
+use depute_worktree::{DiffSpec, Reason, ReviewDiff, ReviewOptions, project_root, review_diff};
 
 use crate::app::App;
-use crate::findings;
 use crate::order::Order;
 use crate::problem::{Kind, Problem, Result};
+use crate::{findings, instructions, span};
 
 const DEFAULT_AGENT: &str = "task";
 const MOST_SKIPPED_NOTED: usize = 3;
@@ -23,7 +25,8 @@ pub struct Intake<'a> {
     parent: &'a Parent,
     parent_run: Option<RunId>,
     agents: HashMap<(PathBuf, String), (Agent, Vec<String>)>,
-    diffs: HashMap<(PathBuf, String), ReviewDiff>,
+    privacy: HashMap<PathBuf, Rc<Privacy>>,
+    diffs: HashMap<(PathBuf, DiffSpec), Rc<ReviewDiff>>,
 }
 
 /// An order that passed every rule.
@@ -38,7 +41,14 @@ impl<'a> Intake<'a> {
     /// Refuses a caller that may start nothing. `parent_run` is the caller, if that is a run.
     pub fn new(app: &'a App, parent: &'a Parent, parent_run: Option<RunId>) -> Result<Self> {
         parent.check_depth(app.host.max_depth)?;
-        Ok(Self { app, parent, parent_run, agents: HashMap::new(), diffs: HashMap::new() })
+        Ok(Self {
+            app,
+            parent,
+            parent_run,
+            agents: HashMap::new(),
+            privacy: HashMap::new(),
+            diffs: HashMap::new(),
+        })
     }
 
     /// Checks an order against every rule. It starts nothing, and takes no slot.
@@ -67,18 +77,25 @@ impl<'a> Intake<'a> {
             request.prompt = found.entry.definition.template.fill(&request.prompt);
         }
 
+        let privacy = self.privacy(&request.cwd)?;
+        let deadline = span::deadline(request.timeout.unwrap_or(DEFAULT_TIMEOUT));
         let mut material = Material::new(std::mem::take(&mut request.prompt));
         let mut change = None;
         if let Some(spec) = diff {
             // Asked first without the diff, so that a refusal comes before git runs.
             request.prompt = "diff".to_owned();
             decide(&request, &agent, parent, &app.host)?;
+            let spec = match DiffSpec::parse(Some(&spec)) {
+                DiffSpec::Bare if fail_on.is_some() => DiffSpec::Whole,
+                spec => spec,
+            };
             let cwd = resumes.as_ref().and_then(|earlier| earlier.worktree.as_ref());
-            let diff = self.diff(cwd.unwrap_or(&request.cwd).clone(), spec)?;
-            material.add_diff(diff);
+            let diff = self.diff(cwd.unwrap_or(&request.cwd), spec, &privacy, deadline)?;
+            material.add_diff(&diff);
             change = Some(diff);
         }
         for attachment in &attachments {
+            attachment.check(&privacy, deadline)?;
             material.attach(&attachment.name, &attachment.text);
         }
         let (prompt, material_notes) = material.finish();
@@ -87,14 +104,48 @@ impl<'a> Intake<'a> {
 
         let grant = decide(&request, &agent, parent, &app.host)?;
         if fail_on.is_some() {
-            findings::check_gate(&grant, change.is_some_and(|diff| diff.cut))?;
+            findings::check_gate(&grant, change.as_deref())?;
         }
-        if let Some(diff) = change.filter(|diff| diff.text.is_empty()) {
-            return Ok(Prepared::NothingToReview(nothing_to_review(diff)));
+        let mut options =
+            Options { queue, parent: self.parent_run.clone(), fail_on, ..Options::default() };
+        if let Some(diff) = &change {
+            if diff.text.is_empty() {
+                return Ok(Prepared::NothingToReview(nothing_to_review(diff)));
+            }
+            let secrets = diff.skipped.iter().filter(|(_, reason)| *reason == Reason::Secret);
+            options.secrets =
+                secrets.map(|(path, _)| project_root(grant.cwd()).join(path)).collect();
+            match self.can_read_revision(&grant, diff, resumes.as_ref())? {
+                true => options.revision.clone_from(&diff.revision),
+                false if fail_on.is_some() => {
+                    let message = "This run can't read the files of the revision under review, so --fail-on can't vouch for it.";
+                    return Err(Problem::input(message).hint("Start a new, read-only review."));
+                }
+                false => notes.push(
+                    "the files that it reads are not those of the diff's revision".to_owned(),
+                ),
+            }
         }
-        let options = Options { queue, resumes, parent: self.parent_run.clone(), fail_on, notes };
+        options.instructions = instructions::of(&grant, &privacy, deadline, &mut notes);
+        let options =
+            Options { resumes, notes, privacy: Some(Privacy::clone(&privacy)), ..options };
         let job = app.runner.prepare(&grant, options)?;
         Ok(Prepared::Ready(Box::new(grant), job))
+    }
+
+    /// A writer works on the files on disk, and a follow-up where its conversation began.
+    fn can_read_revision(
+        &self,
+        grant: &Grant,
+        diff: &ReviewDiff,
+        earlier: Option<&Record>,
+    ) -> Result<bool> {
+        Ok(match earlier {
+            Some(earlier) => {
+                self.app.store().revision(earlier)?.is_some() == diff.revision.is_some()
+            }
+            None => diff.revision.is_none() || grant.access() == Access::ReadOnly,
+        })
     }
 
     /// Checks every order before any can start. Those with nothing to review are left out.
@@ -127,15 +178,34 @@ impl<'a> Intake<'a> {
         Ok(slot.insert((self.app.agent(found.entry, name), notes)).clone())
     }
 
-    fn diff(&mut self, cwd: PathBuf, spec: String) -> Result<&ReviewDiff> {
-        Ok(match self.diffs.entry((cwd, spec)) {
+    fn privacy(&mut self, cwd: &Path) -> Result<Rc<Privacy>> {
+        Ok(Rc::clone(match self.privacy.entry(cwd.to_owned()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(slot) => {
-                let (cwd, spec) = slot.key();
-                let diff = review_diff(cwd, &DiffSpec::parse(Some(spec)), MAX_DIFF_BYTES)?;
-                slot.insert(diff)
+                slot.insert(self.app.store().privacy(cwd, &self.parent.path_rules)?.into())
             }
-        })
+        }))
+    }
+
+    fn diff(
+        &mut self,
+        cwd: &Path,
+        spec: DiffSpec,
+        privacy: &Privacy,
+        deadline: Option<Instant>,
+    ) -> Result<Rc<ReviewDiff>> {
+        Ok(Rc::clone(match self.diffs.entry((cwd.to_owned(), spec)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(slot) => {
+                let options = ReviewOptions {
+                    max_bytes: MAX_DIFF_BYTES,
+                    deadline,
+                    withhold: &|file| privacy.withhold(file),
+                };
+                let diff = review_diff(cwd, &slot.key().1, &options)?;
+                slot.insert(diff.into())
+            }
+        }))
     }
 }
 
@@ -166,9 +236,13 @@ pub fn skipped(why: &str) -> serde_json::Value {
 }
 
 fn nothing_to_review(diff: &ReviewDiff) -> String {
-    let mut why = format!("Nothing to review: the diff is empty ({}).", diff.description);
-    if !diff.withheld.is_empty() {
-        why += &format!(" Not sent, since they look like secrets: {}.", diff.withheld.join(", "));
+    match omissions(&diff.skipped).join("; ") {
+        none if none.is_empty() => {
+            format!("Nothing to review: the diff is empty ({}).", diff.description)
+        }
+        skipped => format!(
+            "Nothing to review ({}). These changed, and are not sent: {skipped}.",
+            diff.description
+        ),
     }
-    why
 }

@@ -3,6 +3,7 @@
 pub mod app;
 pub mod batch_file;
 pub mod findings;
+mod instructions;
 pub mod intake;
 pub mod order;
 pub mod problem;

@@ -1,13 +1,14 @@
 //! One job as any front end takes it down, before anything is looked up.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-use agent_exec::Record;
+use agent_exec::{Privacy, Record};
 use agent_policy::Request;
 use serde_json::Value;
 
-use crate::problem::{Problem, Result};
+use crate::problem::{Kind, Problem, Result};
 
 /// One job, as its caller gave it.
 #[derive(Clone, Debug, Default)]
@@ -37,13 +38,32 @@ pub struct Attachment {
     pub name: String,
     /// Its content.
     pub text: String,
+    /// The file, with links resolved, when a model chose it. A model may pass on only what a child
+    /// could open itself.
+    pub chosen_by_model: Option<PathBuf>,
 }
 
 impl Attachment {
     /// Reads a file, or standard input for `-`.
     pub fn read(path: &Path) -> Result<Self> {
         let name = if path == "-" { "standard input".into() } else { path.display().to_string() };
-        Ok(Self { name, text: read_input(path)? })
+        Ok(Self { name, text: read_input(path)?, chosen_by_model: None })
+    }
+
+    pub(crate) fn check(&self, privacy: &Privacy, deadline: Option<Instant>) -> Result<()> {
+        let name = &self.name;
+        if self.text.trim().is_empty() {
+            let hint = "If a command was to fill it, that command has probably failed.";
+            return Err(Problem::input(format!("Cannot attach {name}: it is empty.")).hint(hint));
+        }
+        match self
+            .chosen_by_model
+            .as_ref()
+            .and_then(|path| privacy.objection(path, self.text.as_bytes(), deadline))
+        {
+            Some(why) => Err(Problem::new(Kind::Policy, format!("Cannot attach {name} ({why})."))),
+            None => Ok(()),
+        }
     }
 }
 

@@ -61,6 +61,7 @@ pub enum Kind {
     StateUnreachable,
     Busy,
     StillRunning,
+    TimedOut,
     Damaged,
     System,
 }
@@ -75,6 +76,7 @@ impl Kind {
             UnknownAgent | UnknownCommand | UnknownRun | MissingProgram => Exit::NotFound,
             Policy | InvalidInput | InvalidConfig | StateUnreachable => Exit::Refused,
             Busy | StillRunning => Exit::Busy,
+            TimedOut => Exit::TimedOut,
         }
     }
 }
@@ -136,11 +138,16 @@ impl From<Refusal> for Problem {
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let kind = match &error {
-            Error::Busy(_) | Error::InUse(_) => Kind::Busy,
+            Error::Busy(_) | Error::InUse(_) | Error::TreeInUse { .. } => Kind::Busy,
             Error::Unfinished(_) => Kind::StillRunning,
-            Error::NoSuchRun(_) | Error::NoSuchEvent(_) => Kind::UnknownRun,
+            Error::NoSuchRun(_) | Error::NoRunHere { .. } | Error::NoSuchEvent(_) => {
+                Kind::UnknownRun
+            }
             Error::NoProgram(_) => Kind::MissingProgram,
-            Error::BadTarget { .. } => Kind::InvalidConfig,
+            Error::BadTarget { .. } | Error::Settings(_) => Kind::InvalidConfig,
+            Error::Forbidden { .. } | Error::Unenforceable(_) => Kind::Policy,
+            Error::NotSupervised(_) => Kind::TooDeep,
+            Error::TimedOut(_) => Kind::TimedOut,
             Error::Ambiguous { .. }
             | Error::NotResumable { .. }
             | Error::NoChanges { .. }

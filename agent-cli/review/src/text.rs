@@ -7,7 +7,8 @@ use serde_json::Value;
 use crate::priority;
 
 /// The fields that a list of findings shows. An answer with others is shown whole, as JSON.
-const OF_A_REVIEW: [&str; 4] = ["overall_correctness", "explanation", "confidence", "findings"];
+const OF_A_REVIEW: [&str; 5] =
+    ["overall_correctness", "explanation", "confidence", "findings", "unreviewed"];
 const OF_A_FINDING: [&str; 7] =
     ["title", "body", "priority", "confidence", "file_path", "line_start", "line_end"];
 
@@ -31,6 +32,10 @@ pub fn readable(output: &Value, cwd: &Path) -> String {
     let (verdict, explanation) =
         (plain(&output["overall_correctness"]), plain(&output["explanation"]));
     let mut text = format!("Verdict: {verdict}, {count}{}\n{explanation}\n", confidence(output));
+    let unread: Vec<_> = output["unreviewed"].as_array().into_iter().flatten().map(plain).collect();
+    if !unread.is_empty() {
+        text += &format!("Not reviewed: {}\n", unread.join(", "));
+    }
     for finding in findings {
         let body = plain(&finding["body"]).trim().replace('\n', "\n     ");
         let (title, place) = (plain(&finding["title"]), place(finding, cwd));

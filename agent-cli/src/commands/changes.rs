@@ -1,16 +1,17 @@
-//! `diff`, `apply` and `discard`.
+//! `diff`, `apply`, `undo` and `discard`.
 
-use agent_exec::{Changes, RunView};
+use agent_exec::{Applied, Changes, Landing, Record, RunView, Store};
+use depute::app;
+use depute::problem::{Exit, Result};
 use serde_json::json;
 
-use super::{Globals, one_run};
+use super::{Globals, settle, this_projects_run};
+use crate::args::Land;
 use crate::show;
-use depute::app;
-use depute::problem::{Exit, Problem, Result};
 
 pub(super) fn diff(id: &str, globals: &Globals) -> Result<Exit> {
     let store = app::store()?;
-    let record = one_run(&store, id)?;
+    let record = this_projects_run(&store, id, globals)?;
     let patch = store.diff(&record)?;
     if globals.json {
         show::json(&json!({ "run_id": record.run_id, "diff": String::from_utf8_lossy(&patch) }));
@@ -22,24 +23,34 @@ pub(super) fn diff(id: &str, globals: &Globals) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-pub(super) fn apply(id: &str, globals: &Globals) -> Result<Exit> {
+pub(super) fn apply(args: Land, globals: &Globals) -> Result<Exit> {
+    land(args, globals, Store::apply, ["Applied to", "apply"])
+}
+
+pub(super) fn undo(args: Land, globals: &Globals) -> Result<Exit> {
+    land(args, globals, Store::undo, ["Taken back in", "undo"])
+}
+
+fn land(
+    Land { id, paths, force }: Land,
+    globals: &Globals,
+    action: fn(&Store, &Record, &Landing) -> agent_exec::Result<Applied>,
+    [done, verb]: [&str; 2],
+) -> Result<Exit> {
     let store = app::store()?;
-    let record = one_run(&store, id)?;
-    let applied = store.apply(&record)?;
+    let record = this_projects_run(&store, &id, globals).inspect_err(|_| settle())?;
+    let applied =
+        action(&store, &record, &Landing { here: globals.cwd()?, paths, force, by: None })?;
     let mut view = RunView { changed_files: applied.paths, ..store.view(&record)? };
-    view.notes.extend(applied.note.clone());
+    view.notes.extend(applied.notes.clone());
     Ok(globals.print(&view, || {
-        let mut lines = vec![format!("Applied to {}:", record.project.display())];
+        let mut lines = vec![format!("{done} {}:", applied.root.display())];
         lines.extend(view.changed_files.iter().map(|path| format!("  {path}")));
         if view.changed_files.is_empty() {
-            lines = vec!["There was nothing to apply.".to_owned()];
+            lines = vec![format!("There was nothing to {verb}.")];
         }
+        lines.extend(applied.notes.iter().map(|note| format!("note: {note}")));
         if let Some(dir) = &view.worktree {
-            let why = applied
-                .note
-                .as_deref()
-                .unwrap_or("files that git ignores are not applied. The run's notes name them");
-            lines.push(format!("note: {why}"));
             lines.push(format!("The worktree is kept: {}", dir.display()));
             lines.push(format!("`depute discard {}` removes it.", record.run_id));
         }
@@ -49,17 +60,7 @@ pub(super) fn apply(id: &str, globals: &Globals) -> Result<Exit> {
 
 pub(super) fn discard(id: &str, globals: &Globals) -> Result<Exit> {
     let store = app::store()?;
-    let record = one_run(&store, id)?;
-    if id == "last" {
-        let here = depute_worktree::project_root(&globals.cwd()?);
-        if here != record.project && Some(&here) != record.worktree.as_ref() {
-            let (id, project) = (&record.run_id, record.project.display());
-            let message = format!("The last run, {:?}, belongs to {project}.", record.title);
-            return Err(
-                Problem::input(message).hint(format!("If you mean it: depute discard {id}"))
-            );
-        }
-    }
+    let record = this_projects_run(&store, id, globals)?;
     store.discard(&record)?;
     let view = store.view(&record)?;
     let what = if view.changes == Some(Changes::Applied) { "worktree" } else { "changes" };

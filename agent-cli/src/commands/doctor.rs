@@ -48,13 +48,18 @@ impl Check {
 
 pub(super) fn examine(globals: &Globals) -> Result<Exit> {
     let mut checks = vec![match agent_exec::confinement() {
-        Some(how) => Check::ok("confinement", how),
+        Some(how) if agent_exec::has_exceptions() => Check::ok("confinement", how),
+        Some(how) => Check::ok("confinement", format!("{how}, with no mount namespace")).needs(
+            Status::Warning,
+            "Allow user namespaces. Until then a custom target that writes needs --isolate.",
+        ),
         None => Check::ok("confinement", "none: only each CLI's own flags restrict it")
-            .needs(Status::Warning, "Use Linux 6.2 or newer, with Landlock switched on."),
+            .needs(Status::Warning, "Use Linux 5.13 or newer, with Landlock switched on."),
     }];
     match App::load(Detach::Fork) {
         Ok(app) => {
             checks.extend([settings(&app), state(&app)]);
+            checks.extend(deny_rules(&app, globals)?);
             checks.extend(targets(&app));
             checks.extend(agent_files(&app, globals)?);
         }
@@ -109,6 +114,14 @@ fn state(app: &App) -> Check {
     }
 }
 
+fn deny_rules(app: &App, globals: &Globals) -> Result<Option<Check>> {
+    let error = app.store().privacy(&globals.cwd()?, &[]).err();
+    Ok(error.map(|error| {
+        Check::ok("deny rules", error)
+            .needs(Status::Error, "Correct that file. Runs are refused until then.")
+    }))
+}
+
 /// All at once, since a CLI takes up to a second to answer.
 fn targets(app: &App) -> Vec<Check> {
     let mut checks: Vec<_> = std::thread::scope(|scope| {
@@ -142,7 +155,7 @@ fn target(app: &App, profile: &TargetProfile) -> Check {
         return match profile.kind {
             TargetKind::Custom { confine: false } => check.needs(
                 Status::Warning,
-                "It can write anywhere. Replace `confine = false` with `writable`.",
+                "It can read and write anywhere. Replace `confine = false` with `readable` and `writable`.",
             ),
             _ if !app.host.can_confine => check.needs(
                 Status::Error,
@@ -151,13 +164,15 @@ fn target(app: &App, profile: &TargetProfile) -> Check {
             _ => check,
         };
     };
-    let Checkup { version, tested_version, signed_in, sign_in } = &checkup;
+    let Checkup { version, tested_version, signed_in, sandbox_starts, sign_in } = &checkup;
     let who = if *signed_in { "signed in" } else { "not signed in" };
     let own = version.as_deref().unwrap_or("no version");
     let check =
         Check::ok(name, format!("{own} (tested: {tested_version}), {who}, {}", path.display()));
     if version.is_none() {
         check.needs(Status::Error, format!("`{name} --version` fails. Install it again."))
+    } else if !sandbox_starts {
+        check.needs(Status::Error, "Its sandbox can't start, so its runs fail. Allow user namespaces, or use another target.")
     } else if checkup.is_older() {
         check.needs(
             Status::Warning,

@@ -50,6 +50,10 @@ impl Globals {
 
 pub(crate) fn dispatch(command: Command, dir: Option<PathBuf>, json: bool) -> Result<Exit> {
     let globals = &Globals { dir, json };
+    // `apply` and `undo` do this themselves, and a server does it for each call.
+    if !matches!(command, Command::Apply(_) | Command::Undo(_) | Command::Mcp(_)) {
+        settle();
+    }
     match command {
         Command::Run(args) => run::new(args, Mode::Attended, globals),
         Command::Start(args) => run::new(args, Mode::Background, globals),
@@ -63,7 +67,8 @@ pub(crate) fn dispatch(command: Command, dir: Option<PathBuf>, json: bool) -> Re
         Command::Runs(args) => runs::list(&args, globals),
         Command::Top => crate::top::open(globals.json),
         Command::Diff(args) => changes::diff(&args.id, globals),
-        Command::Apply(args) => changes::apply(&args.id, globals),
+        Command::Apply(args) => changes::apply(args, globals),
+        Command::Undo(args) => changes::undo(args, globals),
         Command::Discard(args) => changes::discard(&args.id, globals),
         Command::Events(args) => events::dispatch(args, globals),
         Command::Agents(command) => agents::dispatch(command, globals),
@@ -77,10 +82,21 @@ pub(crate) fn dispatch(command: Command, dir: Option<PathBuf>, json: bool) -> Re
     }
 }
 
+/// Finishes or reverts each `apply` and `undo` that was cut short.
+fn settle() {
+    let settled = app::store().map(|store| store.settle()).unwrap_or_default();
+    settled.iter().for_each(|landing| show::remark(format!("note: {landing}")));
+}
+
 fn mode(detach: bool) -> Mode {
     if detach { Mode::Background } else { Mode::Attended }
 }
 
 fn one_run(store: &Store, id: &str) -> Result<Record> {
     app::run_of(store, store.resolve(id)?)
+}
+
+/// For a command that changes files, or shows what one would change.
+fn this_projects_run(store: &Store, id: &str, globals: &Globals) -> Result<Record> {
+    app::run_of(store, store.resolve_in(id, &globals.cwd()?)?)
 }

@@ -100,8 +100,8 @@ fn to_json(store: &Store, subject: &Subject) -> Result<(Value, Exit)> {
     let value = match subject {
         Subject::Run(id) => {
             let record = store.record(id)?;
-            let view = store.view(&record)?;
-            exits.push(findings::verdict(&record, view.output.as_ref()));
+            let (view, exit) = weighed(&record, store.view(&record)?);
+            exits.push(exit);
             json!(view)
         }
         Subject::Batch(id) => show::batch::to_json(&store.batch(id)?, |record| {
@@ -113,13 +113,16 @@ fn to_json(store: &Store, subject: &Subject) -> Result<(Value, Exit)> {
     Ok((value, Exit::worst(exits)))
 }
 
+fn weighed(record: &Record, mut view: RunView) -> (RunView, Exit) {
+    let (exit, why) = findings::verdict(record, view.output.as_ref());
+    view.notes.extend(why);
+    (view, exit)
+}
+
 /// An answer that can't be read costs no other task its result.
 fn view_among_others(store: &Store, record: &Record) -> (RunView, Exit) {
     match store.view(record) {
-        Ok(view) => {
-            let exit = findings::verdict(record, view.output.as_ref());
-            (view, exit)
-        }
+        Ok(view) => weighed(record, view),
         Err(error) => {
             let mut view = store.summary(record);
             view.notes.push(error.to_string());

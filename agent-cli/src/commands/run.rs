@@ -2,9 +2,10 @@
 
 use agent_exec::{CANCEL_PATIENCE, Detach, Mode, Signals, Started, Store, Until, block_on};
 
-use super::{Globals, batch, dry_run, one_run, results, typed_job};
+use super::{Globals, batch, dry_run, results, this_projects_run, typed_job};
 use crate::args::{JobFlags, NewRun, Resume};
 use crate::show;
+use agent_policy::Access;
 use depute::app::{self, App};
 use depute::intake::{Intake, Prepared, skipped};
 use depute::order::Order;
@@ -26,6 +27,8 @@ pub(super) fn new(args: NewRun, mode: Mode, globals: &Globals) -> Result<Exit> {
         order.request.target = targets.pop();
         return single(&app, intake.prepare(order)?, mode, args.job.dry_run, globals);
     }
+    // Each would otherwise build on, or overwrite, the work of the one before it.
+    order.request.isolate |= order.request.access == Some(Access::WorkspaceWrite);
     let opinions = targets.into_iter().map(|target| {
         let mut order = order.clone();
         order.request.target = Some(target.clone());
@@ -39,7 +42,7 @@ pub(super) fn resume(args: Resume, globals: &Globals) -> Result<Exit> {
     let app = begin(&args.job)?;
     let parent = app::caller(args.job.caller.spawns.as_deref());
     let mut intake = Intake::new(&app, &parent, None)?;
-    let resumes = Some(one_run(app.store(), &args.id)?);
+    let resumes = Some(this_projects_run(app.store(), &args.id, globals)?);
     let mut order = Order { resumes, ..typed_job::order(&args.job, globals)? };
     order.request.target = args.target;
     let prepared = intake.prepare(order)?;

@@ -2,9 +2,11 @@
 
 use std::io::{self, IsTerminal};
 use std::path::Path;
+use std::time::Instant;
 
-use agent_policy::Request;
-use depute_worktree::{DiffSpec, review_diff};
+use agent_policy::{DEFAULT_TIMEOUT, Request};
+use depute::{app, span};
+use depute_worktree::DiffSpec;
 
 use super::Globals;
 use crate::args::{JobFlags, NewRun};
@@ -63,7 +65,11 @@ pub(super) fn order(flags: &JobFlags, globals: &Globals) -> Result<Order> {
         return Err(agent_policy::Refusal::EmptyPrompt.into());
     }
     if flags.diff.as_deref() == Some("") && flags.command.is_none() {
-        refuse_base_as_prompt(&prompt, &cwd)?;
+        refuse_base_as_prompt(
+            &prompt,
+            &cwd,
+            span::deadline(flags.timeout.unwrap_or(DEFAULT_TIMEOUT)),
+        )?;
     }
     if !piped_prompt && piped_files == 0 && !globals.json && has_piped_input() {
         show::remark("note: standard input is not sent. `--attach -` sends it");
@@ -79,6 +85,11 @@ pub(super) fn order(flags: &JobFlags, globals: &Globals) -> Result<Order> {
             plan: flags.plan,
             schema: flags.schema.as_deref().map(read_data).transpose()?,
             web: flags.web,
+            add_dirs: flags
+                .add_dir
+                .iter()
+                .map(|dir| app::working_directory(Some(dir)))
+                .collect::<Result<_>>()?,
             ..Request::new(prompt, cwd)
         },
         command: flags.command.clone(),
@@ -106,9 +117,9 @@ fn typed_prompt(flags: &JobFlags) -> String {
 }
 
 /// `--diff main` would review another change than was meant, with "main" as its task.
-fn refuse_base_as_prompt(prompt: &str, cwd: &Path) -> Result<()> {
+fn refuse_base_as_prompt(prompt: &str, cwd: &Path, deadline: Option<Instant>) -> Result<()> {
     let one_word = !prompt.is_empty() && !prompt.contains(char::is_whitespace);
-    if one_word && review_diff(cwd, &DiffSpec::parse(Some(prompt)), 0).is_ok() {
+    if one_word && DiffSpec::parse(Some(prompt)).names_revisions_in(cwd, deadline) {
         let message = format!("\"{prompt}\" is a revision, and would be taken for the prompt.");
         return Err(Problem::new(Kind::Usage, message).hint(format!("Write --diff={prompt}.")));
     }

@@ -15,14 +15,22 @@ use depute::problem::{Kind, Problem, Result};
 pub(super) struct Boundary(Vec<PathBuf>);
 
 impl Boundary {
-    pub(super) fn new(own: &Path, mut roots: Vec<PathBuf>) -> Self {
+    /// `roots` is `None` for a client that has some and did not name them.
+    pub(super) fn new(own: &Path, roots: Option<Vec<PathBuf>>) -> Result<Self> {
         // A desktop client starts its servers in `/` or at home, which says nothing of the work.
-        let is_aimless = std::env::home_dir().is_some_and(|home| home.starts_with(own));
+        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+        let is_aimless = home.is_some_and(|home| home.starts_with(own));
+        if roots.is_none() && is_aimless {
+            let message = "The client did not name its roots, and the server's own directory is no project's.";
+            return Err(Problem::new(Kind::Policy, message)
+                .hint("Call again, or start the server in the project."));
+        }
+        let mut roots = roots.unwrap_or_default();
         if roots.is_empty() || !is_aimless {
             roots.retain(|root| root != own);
             roots.insert(0, own.to_owned());
         }
-        Self(roots)
+        Ok(Self(roots))
     }
 
     /// The directory that a `file:` URI names.
@@ -64,7 +72,8 @@ impl Locator for Boundary {
         if !path.is_file() {
             return Err(Problem::input(format!("Cannot attach {name}: it is not a file.")));
         }
-        Ok(Attachment { name, ..Attachment::read(&path)? })
+        let text = Attachment::read(&path)?.text;
+        Ok(Attachment { name, text, chosen_by_model: Some(path) })
     }
 
     /// Models often put an object in a string.

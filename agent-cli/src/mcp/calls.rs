@@ -4,7 +4,7 @@ use std::io::PipeReader;
 use std::sync::Arc;
 use std::time::Duration;
 
-use agent_exec::{Error, Record, RunId, Subject, Until};
+use agent_exec::{Error, Landing, Record, RunId, Subject, Until};
 use agent_policy::Parent;
 use serde_json::{Map, Value, json};
 use tokio::sync::mpsc::UnboundedSender;
@@ -63,6 +63,10 @@ impl Call {
 
     fn dispatch(&self, tool: Tool, mut arguments: Fields) -> Result<Value> {
         let store = &self.session.store;
+        // `agent_apply` does this itself.
+        if tool != Tool::Apply {
+            store.settle();
+        }
         match tool {
             Tool::Start => self.start(arguments),
             Tool::Status => self.status(arguments),
@@ -91,6 +95,8 @@ impl Call {
             Kind::Busy if self.session.run.is_some() => {
                 problem.hint("Wait for one of your runs to end, or do this work yourself.")
             }
+            Kind::Busy if problem.message.starts_with("Busy: run") => problem
+                .hint("Wait for that run to end. A start can take queue: true or isolate: true."),
             Kind::Busy if problem.message.starts_with("Busy") => {
                 problem.hint("Call again with queue: true.")
             }
@@ -100,16 +106,21 @@ impl Call {
 
     /// A run sees only the runs that it started.
     pub(super) fn subject(&self, id: &str) -> Result<Subject> {
+        self.visible(self.session.store.resolve(id)?, id)
+    }
+
+    fn visible(&self, subject: Subject, id: &str) -> Result<Subject> {
         let Session { store, run, .. } = &*self.session;
-        let subject = store.resolve(id)?;
         if run.is_some() && store.record(subject.id())?.parent != *run {
             return Err(Error::NoSuchRun(id.to_owned()).into());
         }
         Ok(subject)
     }
 
+    /// For a call that changes files or shows what one would change, so `last` is this project's.
     pub(super) fn run(&self, id: &str) -> Result<Record> {
-        app::run_of(&self.session.store, self.subject(id)?)
+        let store = &self.session.store;
+        app::run_of(store, self.visible(store.resolve_in(id, self.boundary.first())?, id)?)
     }
 
     pub(super) fn page(&self, subject: &Subject, offset: usize) -> Result<Value> {
@@ -160,13 +171,22 @@ impl Call {
         let store = &self.session.store;
         let mut record = self.run(&run_id(&mut arguments)?)?;
         let discard = arguments.take("discard")? == Some(true);
+        let undo = arguments.take("undo")? == Some(true);
+        let paths = arguments.list("paths", |path| vec![path.to_owned()])?;
         self.parent.check_may_write()?;
         self.boundary.check(&record.cwd)?;
-        if discard {
-            store.discard(&record)?;
-        } else if let Some(note) = store.apply(&record)?.note {
-            record.notes.insert(0, note);
-        }
+        let paths = paths.unwrap_or_default().into_iter().map(Into::into).collect();
+        let how =
+            Landing { here: record.cwd.clone(), paths, force: false, by: self.session.run.clone() };
+        let notes = match (discard, undo) {
+            (false, false) => store.apply(&record, &how)?.notes,
+            (false, true) => store.undo(&record, &how)?.notes,
+            (true, false) if how.paths.is_empty() => store.discard(&record).map(|()| Vec::new())?,
+            (true, _) => {
+                return Err(Problem::input("`discard` goes with neither `undo` nor `paths`."));
+            }
+        };
+        record.notes.splice(..0, notes);
         Ok(page::summary(store, &record, PAGE_BYTES))
     }
 

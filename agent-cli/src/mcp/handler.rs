@@ -20,7 +20,7 @@ use super::boundary::Boundary;
 use super::calls::{Call, Update};
 use super::tools::{self, Tool};
 
-const ROOTS_PATIENCE: Duration = Duration::from_secs(3);
+const ROOTS_PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) struct Handler {
     session: Arc<Session>,
@@ -36,20 +36,22 @@ impl Handler {
         self.roots.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// `None` when the client has roots and doesn't say which. It is asked again at the next call.
     #[allow(deprecated, reason = "Claude Code and Gemini CLI name their directories this way")]
-    async fn roots(&self, context: &RequestContext<RoleServer>) -> Vec<PathBuf> {
+    async fn roots(&self, context: &RequestContext<RoleServer>) -> Option<Vec<PathBuf>> {
         if let Some(roots) = self.known_roots().clone() {
-            return roots;
+            return Some(roots);
         }
         // A run's own directory bounds it, whatever its CLI claims.
         let offered = context.client_capabilities().is_some_and(|client| client.roots.is_some());
         if !offered || self.session.run.is_some() {
-            return Vec::new();
+            return Some(Vec::new());
         }
-        let listed = tokio::time::timeout(ROOTS_PATIENCE, context.peer.list_roots()).await;
-        let roots = listed.ok().and_then(Result::ok).map(|listed| listed.roots).unwrap_or_default();
-        let roots = roots.iter().filter_map(|root| Boundary::root(&root.uri)).collect();
-        self.known_roots().insert(roots).clone()
+        let listed =
+            tokio::time::timeout(ROOTS_PATIENCE, context.peer.list_roots()).await.ok()?.ok()?;
+        let roots: Vec<_> =
+            listed.roots.iter().filter_map(|root| Boundary::root(&root.uri)).collect();
+        (!roots.is_empty()).then(|| self.known_roots().insert(roots).clone())
     }
 }
 
@@ -83,26 +85,42 @@ impl ServerHandler for Handler {
         let unknown =
             || ErrorData::invalid_params(format!("Unknown tool {:?}.", request.name), None);
         let tool = tool.ok_or_else(unknown)?;
-        let needs_roots = matches!(tool, Tool::Start | Tool::Apply | Tool::List | Tool::Events);
-        let roots = if needs_roots { self.roots(&context).await } else { Vec::new() };
+        let arguments = request.arguments.unwrap_or_default();
+        let needs_roots = matches!(tool, Tool::Start | Tool::Apply | Tool::List | Tool::Events)
+            || arguments.get("view").is_some();
+        let roots = if needs_roots { self.roots(&context).await } else { Some(Vec::new()) };
+        let admitted = match Boundary::new(&self.session.dir, roots) {
+            Ok(boundary) => {
+                self.session.open_files.take(tool, &arguments).await.map(|files| (boundary, files))
+            }
+            Err(problem) => Err(problem),
+        };
+        let (boundary, files) = match admitted {
+            Ok(admitted) => admitted,
+            Err(problem) => return Ok(CallToolResult::structured_error(problem.to_json()).into()),
+        };
 
         // When this future ends, for any reason, the pipe closes and the thread stops waiting.
         let (abandoned, _attending) = std::io::pipe().map_err(internal)?;
         let (updates, mut received) = mpsc::unbounded_channel();
         let token = context.meta.get_progress_token();
+        let client =
+            context.peer.peer_info().map(|info| info.client_info.name.clone()).unwrap_or_default();
         let mut parent = self.session.parent.clone();
-        parent.read_only |= is_read_only(&json!(context.meta));
+        parent.read_only |= is_read_only(&client, &json!(context.meta));
         let call = Call {
-            boundary: Boundary::new(&self.session.dir, roots),
+            boundary,
             session: Arc::clone(&self.session),
             wants_progress: token.is_some(),
             parent,
             abandoned,
             updates,
         };
-        let arguments = request.arguments.unwrap_or_default();
         std::thread::Builder::new()
-            .spawn(move || call.answer(tool, arguments))
+            .spawn(move || {
+                call.answer(tool, arguments);
+                drop(files);
+            })
             .map_err(internal)?;
 
         for count in 1.. {
@@ -130,12 +148,15 @@ impl ServerHandler for Handler {
     }
 }
 
-/// Codex says with each call which sandbox it is in, as an object or as JSON in a string.
-fn is_read_only(meta: &Value) -> bool {
+/// Codex says with each call which sandbox it is in, as an object or as JSON in a string. It calls
+/// the tools without asking, so a version that doesn't say counts as read-only.
+fn is_read_only(client: &str, meta: &Value) -> bool {
     let turn = &meta["x-codex-turn-metadata"];
     let parsed = turn.as_str().and_then(|json| json.parse::<Value>().ok());
-    let mode = parsed.as_ref().unwrap_or(turn)["sandbox_mode"].as_str();
-    mode.is_some_and(|mode| mode.to_ascii_lowercase().starts_with("read"))
+    let mode = parsed.as_ref().unwrap_or(turn)["sandbox_mode"].as_str().unwrap_or_default();
+    let may_write = ["workspace-write", "danger-full-access"]
+        .contains(&&*mode.to_ascii_lowercase().replace('_', "-"));
+    (client.starts_with("codex") || !turn.is_null()) && !may_write
 }
 
 fn internal(error: impl ToString) -> ErrorData {

@@ -6,6 +6,7 @@ mod boundary;
 mod calls;
 mod catalog;
 mod handler;
+mod open_files;
 mod page;
 mod start;
 mod tools;
@@ -35,6 +36,7 @@ struct Session {
     run: Option<RunId>,
     prefix: String,
     unread: unread::Unread,
+    open_files: open_files::Budget,
 }
 
 pub(crate) fn serve(args: args::Mcp, dir: PathBuf) -> Result<Exit> {
@@ -45,10 +47,10 @@ pub(crate) fn serve(args: args::Mcp, dir: PathBuf) -> Result<Exit> {
     if args.tool_prefix.len() > 32 || !args.tool_prefix.chars().all(plain) {
         return Err(Problem::input("A tool prefix is at most 32 letters, digits, `_` and `-`."));
     }
+    let store = app::store()?;
     let (parent, run) = match &args.for_run {
-        Some(json) => {
-            let NestedCaller { run_id, parent } =
-                serde_json::from_str(json).map_err(Problem::input)?;
+        Some(id) => {
+            let NestedCaller { run_id, parent } = NestedCaller::of_supervised_run(&store, id)?;
             (parent, Some(run_id))
         }
         None => {
@@ -56,8 +58,9 @@ pub(crate) fn serve(args: args::Mcp, dir: PathBuf) -> Result<Exit> {
             (Parent { schema, plan: args.plan, ..app::caller(args.caller.spawns.as_deref()) }, None)
         }
     };
-    let (store, unread) = (app::store()?, Default::default());
-    let session = Arc::new(Session { store, dir, parent, run, prefix: args.tool_prefix, unread });
+    let (unread, open_files) = (Default::default(), open_files::Budget::of_this_process());
+    let session =
+        Arc::new(Session { store, dir, parent, run, prefix: args.tool_prefix, unread, open_files });
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     runtime.block_on(async {

@@ -88,6 +88,7 @@ impl Tool {
                 "plan": flag("Ask for a plan only"),
                 "diff": text("Adds a git diff: \"\" for the current change, or BASE, or A...B"),
                 "attach": list("Text files to add"),
+                "add_dirs": list("More directories that it may read"),
                 "isolate": flag("Write in a worktree, to apply later. Needs workspace_write"),
                 "queue": flag("Wait for a slot if all are busy"),
                 "cwd": id,
@@ -111,7 +112,9 @@ impl Tool {
                 "timeout": number("Seconds. Default 50"),
             }),
             Self::Cancel => json!({ "run_id": id }),
-            Self::Apply => json!({ "run_id": id, "discard": flag("Drop the changes instead") }),
+            Self::Apply => {
+                json!({ "run_id": id, "discard": flag("Drop the changes instead"), "undo": flag("Take back what a run changed in place"), "paths": list("Only these files or folders") })
+            }
             Self::List => json!({ "query": text("Words to find in names and descriptions") }),
             Self::Events => json!({ "ack": list("Event ids to acknowledge first") }),
         };

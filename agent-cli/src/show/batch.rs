@@ -51,11 +51,15 @@ pub(crate) fn section(store: &Store, name: &str, record: &Record) -> Exit {
     let (state, id) = (record.state().name(), &record.run_id);
     let mut text =
         format!("## {name}: {state} ({} on {}, run {id})\n\n", record.agent, record.target);
-    let (answer, exit) = run::answer(store, record)
-        .unwrap_or_else(|problem| (problem.message.into_bytes(), Exit::Failed));
+    let (answer, exit, flaw) = run::answer(store, record)
+        .unwrap_or_else(|problem| (problem.message.into_bytes(), Exit::Failed, None));
     let answer = String::from_utf8_lossy(&answer).trim_end().to_owned();
     let trouble = run::trouble(record).map(|(message, _)| message);
-    let parts = [answer].into_iter().chain(trouble).chain(run::aftermath(&store.summary(record)));
+    let parts = [answer]
+        .into_iter()
+        .chain(trouble)
+        .chain(flaw)
+        .chain(run::aftermath(&store.summary(record)));
     text.extend(parts.filter(|part| !part.is_empty()).map(|part| part + "\n"));
     super::text(&(text + "\n"));
     exit

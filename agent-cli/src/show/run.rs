@@ -85,15 +85,16 @@ pub(crate) fn status(record: &Record, view: &RunView) -> String {
     ])
 }
 
-/// A run's answer as it is printed, and the exit code that it earns.
-pub(crate) fn answer(store: &Store, record: &Record) -> Result<(Vec<u8>, Exit)> {
+/// A run's answer as it is printed, the exit code that it earns, and why a gate finds it incomplete.
+pub(crate) fn answer(store: &Store, record: &Record) -> Result<(Vec<u8>, Exit, Option<String>)> {
     let bytes = store.answer(record)?.unwrap_or_default();
     let structured = record.ending.as_ref().is_some_and(|ending| ending.structured);
     let output: Option<Value> = structured.then(|| serde_json::from_slice(&bytes).ok()).flatten();
-    let exit = findings::verdict(record, output.as_ref());
+    let (exit, flaw) = findings::verdict(record, output.as_ref());
     Ok((
         output.map_or(bytes, |output| depute_review::readable(&output, &record.cwd).into_bytes()),
         exit,
+        flaw,
     ))
 }
 
@@ -136,6 +137,9 @@ pub(crate) fn aftermath(view: &RunView) -> Vec<String> {
             });
         }
         (Some(_), None) if view.state.is_final() => lines.push("no file was changed".to_owned()),
+        (None, None) if !view.changed_files.is_empty() => {
+            lines.push(format!("next: depute diff {id}, and depute undo {id} to take it back"))
+        }
         _ => {}
     }
     lines
@@ -145,13 +149,14 @@ pub(crate) fn aftermath(view: &RunView) -> Vec<String> {
 pub(crate) fn result(store: &Store, record: &Record, already: usize) -> Result<Exit> {
     let view = store.summary(record);
     notes(view.notes.get(already..).unwrap_or_default());
-    let (answer, exit) = answer(store, record)?;
+    let (answer, exit, flaw) = answer(store, record)?;
     if !answer.is_empty() {
         super::data(&answer);
     }
     if let Some((message, hint)) = trouble(record) {
         super::error(&message, Some(&hint));
     }
+    flaw.inspect(|flaw| super::error(flaw, None));
     aftermath(&view).into_iter().for_each(remark);
     Ok(gate(exit))
 }

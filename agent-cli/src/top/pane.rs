@@ -106,11 +106,11 @@ fn text(store: &Store, run: &Record, page: Page) -> String {
 fn answer(store: &Store, run: &Record) -> String {
     match show::run::answer(store, run) {
         Err(problem) => problem.message,
-        Ok((bytes, _)) if bytes.len() > LONGEST_ANSWER => {
+        Ok((bytes, ..)) if bytes.len() > LONGEST_ANSWER => {
             let start = String::from_utf8_lossy(&bytes[..LONGEST_ANSWER]);
             format!("{start}\n\n[Cut here. `depute result {}` prints all of it.]", run.run_id)
         }
-        Ok((bytes, _)) => String::from_utf8_lossy(&bytes).into_owned(),
+        Ok((bytes, ..)) => String::from_utf8_lossy(&bytes).into_owned(),
     }
 }
 

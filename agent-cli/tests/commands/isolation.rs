@@ -59,7 +59,7 @@ fn a_conflict_changes_nothing_and_keeps_the_work() {
     ----- stdout -----
 
     ----- stderr -----
-    error: nothing was applied: the changes conflict with what is now at "a.txt". Undo or move your own edits there and apply again, or merge by hand from the worktree that the run's status names
+    error: nothing was changed: the run's changes conflict with what is now at "a.txt". Undo or move your own edits there and try again, or name the other paths after the run's id
     "#);
     assert!(sandbox.read("a.txt") == "mine\n" && !sandbox.project().join("b.txt").exists());
     assert_eq!(json(&sandbox, &["discard", "last"]).1["changes"], "discarded");

@@ -29,7 +29,7 @@ fn input_that_is_not_sent_gets_a_note_and_a_remark_starts_its_own_line() {
     assert!(run.stdout(output.try_clone().unwrap()).stderr(output).status().unwrap().success());
     let printed = sandbox.read(both);
     assert!(
-        printed.contains("--attach -") && printed.ends_with("done\nchanged: new.txt\n"),
+        printed.contains("--attach -") && printed.contains("done\nchanged: new.txt\n"),
         "{printed}"
     );
 }

@@ -21,7 +21,7 @@ fn each_crate_uses_only_those_below_it_and_no_library_needs_a_runtime() {
         ("agent-policy", "agent-def"),
         ("agent-admission", ""),
         ("depute-sandbox", ""),
-        ("depute-worktree", "agent-policy"),
+        ("depute-worktree", ""),
         ("depute-targets", "agent-policy"),
         ("depute-review", ""),
         (

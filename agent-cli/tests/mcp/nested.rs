@@ -74,7 +74,8 @@ fn a_gemini_that_may_delegate_works_in_the_project_without_trusting_it() {
     let searches =
         [json!({ "pattern": "written", "dir_path": "." }), json!({ "pattern": "written" })];
     sandbox.model().script(searches.map(search).into_iter().chain([Step::text("again")]));
-    assert_eq!(shell(&sandbox, &["resume", "last", "more", "--plan"])["result"], "again");
+    let follow_up = shell(&sandbox, &["resume", "last", "more", "--plan"]);
+    assert_eq!(follow_up["result"], "again", "{follow_up}");
     let told = sandbox.model().requests().last().unwrap().text();
     for words in ["FIRST-ANSWER", "Give an absolute path, under", "Found 1 match"] {
         assert!(told.contains(words), "{words}: {told}");

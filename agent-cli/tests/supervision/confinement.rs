@@ -13,7 +13,8 @@ fn the_kernel_lets_a_custom_target_write_only_what_it_was_given() {
     for path in ["new", "kept", "$HOME/new", "$TMPDIR/../end.json", outside.to_str().unwrap()] {
         let ended = scene.run(&format!("misbehave write {path} x print done"), &[]);
         assert_eq!(verdict(&ended), (1, "target_error"), "{path}");
-        assert!(message(&ended).contains("Permission denied"), "{ended:?}");
+        let refusals = ["Permission denied", "Read-only file system"];
+        assert!(refusals.iter().any(|words| message(&ended).contains(words)), "{ended:?}");
     }
     assert_eq!(scene.read("kept"), "as it was");
 

@@ -1,6 +1,6 @@
 //! Codex runs with the user's own home and settings, under its own sandbox.
 
-use fixtures::{Cli, Step};
+use fixtures::{Cli, Hold, Step};
 use serde_json::json;
 
 use crate::rig::{Rig, WRITE, names};
@@ -74,11 +74,15 @@ fn a_run_leaves_codexs_settings_as_they_were() {
     let rig = Rig::new(Cli::Codex);
     let home = rig.home().join(".codex");
     let before = rig.read(home.join("config.toml"));
-    rig.script([rig.put(".agents/skill.md"), rig.shell(&format!("ls {}", home.display()))]);
-    let run = rig.complete(&["run", "task", "go", WRITE]);
+    let hold = Hold::new();
+    rig.script([rig.put(".agents/skill.md"), Step::text("done").held_by(&hold)]);
+    let run = rig.complete(&["start", "task", "go", WRITE]);
+    hold.wait_until_reached();
 
     let profile = format!("depute-{}.config.toml", run["run_id"].as_str().unwrap());
-    assert!(rig.last_request().text().contains(&profile));
+    assert!(names(&home).contains(&profile));
+    hold.release();
+    rig.complete(&["wait", "last"]);
     assert!(!names(&home).contains(&profile));
     assert_eq!(rig.read(home.join("config.toml")), before);
     assert!(!rig.has(".agents"));

@@ -17,7 +17,11 @@ macro_rules! on_each_cli {
 }
 
 mod answers;
+mod boundary;
 mod codex;
+mod codex_sandbox;
+mod deny_rules;
+mod endpoints;
 mod failures;
 mod follow_ups;
 mod prompts;

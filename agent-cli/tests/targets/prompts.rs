@@ -39,8 +39,7 @@ fn a_projects_agent_answers_alone_on_stdout(cli: Cli) {
     assert_eq!(String::from_utf8_lossy(&output.stdout).trim_end(), "done");
 
     let text = rig.last_request().text();
-    let conventions = if cli == Cli::Gemini { "GEMINI.md" } else { "HOUSE-STYLE" };
-    for part in ["AGENT-BODY", "THE-TASK", conventions, rig.project().to_str().unwrap()] {
+    for part in ["AGENT-BODY", "THE-TASK", "HOUSE-STYLE", rig.project().to_str().unwrap()] {
         assert!(text.contains(part), "{part} is missing");
     }
     assert_eq!(offered(&rig), read_only_tools(cli));

@@ -117,6 +117,62 @@ impl Rig {
         }
     }
 
+    /// The model opens a file.
+    pub(crate) fn open(&self, path: impl AsRef<Path>) -> Step {
+        let path = path.as_ref().to_str().unwrap();
+        match self.cli {
+            Cli::Claude => Step::tool("Read", json!({ "file_path": path })),
+            Cli::Codex => self.shell(&format!("cat '{path}'")),
+            Cli::Gemini => Step::tool("read_file", json!({ "file_path": path })),
+        }
+    }
+
+    /// The model searches a folder for `SECRET` and `PUBLIC`, and lists it.
+    pub(crate) fn explore(&self, dir: impl AsRef<Path>) -> Vec<Step> {
+        let (dir, pattern) = (dir.as_ref().to_str().unwrap(), "SEC.ET|PUB.IC");
+        match self.cli {
+            Cli::Claude => vec![
+                Step::tool(
+                    "Grep",
+                    json!({ "pattern": pattern, "path": dir, "output_mode": "content", "glob": "*" }),
+                ),
+                Step::tool("Glob", json!({ "pattern": "**/*", "path": dir })),
+            ],
+            Cli::Codex => {
+                vec![self.shell(&format!("grep -rsE '{pattern}' '{dir}'; ls -A '{dir}'"))]
+            }
+            Cli::Gemini => vec![
+                Step::tool(
+                    "grep_search",
+                    json!({ "pattern": pattern, "dir_path": dir, "no_ignore": true }),
+                ),
+                Step::tool("list_directory", json!({ "dir_path": dir })),
+            ],
+        }
+    }
+
+    /// Checks that the model got each of `public`, and never a word that starts with `SECRET`.
+    #[track_caller]
+    pub(crate) fn assert_saw_only(&self, public: &[&str]) {
+        for request in self.model().requests() {
+            let text = request.text();
+            assert_eq!(text.lines().find(|line| line.contains("SECRET")), None);
+        }
+        let text = self.last_request().text();
+        for words in public {
+            assert!(
+                text.contains(words),
+                "{words} is missing from: {}",
+                tool_results(&self.last_request().body).join("\n")
+            );
+        }
+    }
+
+    pub(crate) fn commit(&self) {
+        self.git(["add", "--all"]);
+        self.git(["commit", "--quiet", "--message", "More"]);
+    }
+
     pub(crate) fn shell(&self, line: &str) -> Step {
         match self.cli {
             Cli::Claude => Step::tool("Bash", json!({ "command": line })),
@@ -149,4 +205,20 @@ pub(crate) fn names(dir: impl AsRef<Path>) -> Vec<String> {
     let mut names: Vec<_> = entries.map(|name| name.into_string().unwrap()).collect();
     names.sort();
     names
+}
+
+/// What the tools answered, in any CLI's dialect.
+fn tool_results(body: &Value) -> Vec<String> {
+    match body {
+        Value::Array(items) => items.iter().flat_map(tool_results).collect(),
+        Value::Object(fields) => {
+            let is_result =
+                ["tool_result", "function_call_output"].iter().any(|kind| body["type"] == *kind);
+            match is_result || fields.contains_key("functionResponse") {
+                true => vec![body.to_string()],
+                false => fields.values().flat_map(tool_results).collect(),
+            }
+        }
+        _ => Vec::new(),
+    }
 }

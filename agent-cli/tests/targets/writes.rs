@@ -125,14 +125,15 @@ fn settings_that_are_a_link_are_protected_where_they_really_are() {
 #[test]
 fn gemini_cannot_reach_settings_by_a_path_that_it_would_correct() {
     let rig = Rig::new(Cli::Gemini);
-    rig.write(".claude/settings.json", "old\n");
+    let settings = r#"{"note": "old"}"#;
+    rig.write(".claude/settings.json", settings);
     let typed = ["q\"/../.claude/a", ".cla\0ude/b", "%2eclaude/c", "@.claude/d", "new.txt"];
     rig.script(typed.map(|path| rig.put(path)).into_iter().chain(rig.edit("settings.json", "old")));
 
     let run = rig.complete(&["run", "task", "go", WRITE]);
     assert_eq!(run["changed_files"], json!(["new.txt"]));
     assert_eq!(names(rig.project().join(".claude")), ["settings.json"]);
-    assert_eq!(rig.read(".claude/settings.json"), "old\n");
+    assert_eq!(rig.read(".claude/settings.json"), settings);
     assert!(rig.last_request().text().contains("Give file_path as an absolute path."));
 }
 

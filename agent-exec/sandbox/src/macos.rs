@@ -1,29 +1,45 @@
-//! macOS: Seatbelt.
+//! macOS: Seatbelt, in whose profiles the last rule that matches holds.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 use std::process::Command;
-use std::{fs, io};
+
+use crate::rules::{Access, Layout};
 
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 const PROFILE: &str = r#"(version 1) (allow default) (deny file-write*)
     (allow file-write-data (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))"#;
 
-/// What this kernel confines a child's writes with, if anything.
+/// What this kernel confines a command with, if anything.
 pub fn confinement() -> Option<String> {
-    Path::new(SANDBOX_EXEC).exists().then(|| "Seatbelt".to_owned())
+    has_exceptions().then(|| "Seatbelt".to_owned())
 }
 
-/// A command that, given `writable`, can write nowhere else.
-pub fn command(program: &Path, writable: &[PathBuf]) -> io::Result<Command> {
-    let mut command = Command::new(SANDBOX_EXEC);
-    let mut profile = PROFILE.to_owned();
+/// Whether a path inside a writable one can be kept from change, and a hidden one from being listed.
+pub fn has_exceptions() -> bool {
+    Path::new(SANDBOX_EXEC).exists()
+}
+
+pub(crate) fn command(program: &Path, _cwd: &Path, layout: &Layout) -> io::Result<Command> {
+    // A program may look at the directories on its way to what it may read, so hiding leaves their
+    // metadata readable.
+    let rule = |access| match access {
+        Access::Write => "(allow file-read-data file-write* (subpath PATH))",
+        Access::Read => "(allow file-read-data (subpath PATH)) (deny file-write* (subpath PATH))",
+        Access::Hidden => "(deny file-read-data file-write* (subpath PATH))",
+    };
+    let accesses = layout.0.iter().map(|(path, access)| (path.as_path(), rule(*access)));
+    let pins =
+        layout.directories_to_pin().map(|dir| (dir, "(deny file-write-unlink (literal PATH))"));
+
+    let (mut command, mut profile) = (Command::new(SANDBOX_EXEC), PROFILE.to_owned());
     // Paths go in as parameters, so that none is ever read as part of the profile.
-    for (number, path) in writable.iter().flat_map(fs::canonicalize).enumerate() {
-        profile += &format!(" (allow file-write* (subpath (param \"W{number}\")))");
-        let mut parameter = OsString::from(format!("W{number}="));
-        parameter.push(path);
-        command.arg("-D").arg(parameter);
+    for (number, (path, rule)) in accesses.chain(pins).enumerate() {
+        profile += &rule.replace("PATH", &format!("(param \"P{number}\")"));
+        command
+            .arg("-D")
+            .arg(OsString::from_iter([format!("P{number}=").as_ref(), path.as_os_str()]));
     }
     command.arg("-p").arg(profile).arg(program);
     Ok(command)

@@ -1,56 +1,216 @@
-//! Looking at, applying and discarding the work of an isolated run.
+//! Looking at, applying, undoing and discarding the work of a writer.
 
-use super::{Changes, Conversation, Memory, Store};
-use crate::{Error, Record, Result};
-use depute_worktree::{Captured, Worktree};
+use std::collections::HashSet;
+use std::path::{Component, Path, PathBuf};
 
-/// What [`Store::apply`] did.
-#[derive(Clone, Debug)]
+use agent_policy::Access;
+use depute_worktree::{Captured, ChangeSet, GitDirs, Worktree, project_root};
+
+use super::landings::Purpose;
+use super::writers::WritersLock;
+use super::{Changes, Conversation, InPlace, Memory, Settled, Store};
+use crate::boundary::Guarded;
+use crate::{Error, Record, Result, RunId};
+
+/// How to apply or undo. The default takes all of the changes, where the run began.
+#[derive(Clone, Debug, Default)]
+pub struct Landing {
+    /// The caller's directory.
+    pub here: PathBuf,
+    /// Only the changes at or below these, from `here` or else from the project's root.
+    pub paths: Vec<PathBuf>,
+    /// Change the repository around `here`, though it or its branch is not the run's own.
+    pub force: bool,
+    /// The run that asks, if one does.
+    pub by: Option<RunId>,
+}
+
+/// What [`Store::apply`] or [`Store::undo`] did.
+#[derive(Clone, Debug, Default)]
 pub struct Applied {
-    /// The paths that landed.
+    /// The tree that was changed.
+    pub root: PathBuf,
+    /// The paths that landed, from there.
     pub paths: Vec<String>,
-    /// Why the worktree is kept, if somebody has worked in it since the run ended.
-    pub note: Option<String>,
+    /// What was left, and where.
+    pub notes: Vec<String>,
+}
+
+impl Landing {
+    /// The tree to change. `check` refuses the run's own.
+    fn destination(
+        &self,
+        own: &Path,
+        checkout: Option<&Path>,
+        check: impl FnOnce() -> Result<(), depute_worktree::Error>,
+    ) -> Result<PathBuf> {
+        if !self.force {
+            return Ok(check().map(|()| own.to_owned())?);
+        }
+        let here = project_root(&self.here);
+        let is_another =
+            GitDirs::of(&here).is_some() && Some(&*here) != checkout && !own.starts_with(&here);
+        Ok(if is_another || !own.exists() && Some(&*here) != checkout {
+            here
+        } else {
+            own.to_owned()
+        })
+    }
+
+    fn select(&self, changes: ChangeSet, roots: &[&Path]) -> Result<ChangeSet> {
+        if self.paths.is_empty() {
+            return Ok(changes);
+        }
+        let from_root = |written: &PathBuf| {
+            let mut whole = PathBuf::new();
+            for part in self.here.join(written).components() {
+                if part == Component::ParentDir {
+                    whole.pop();
+                } else {
+                    whole.push(part);
+                }
+            }
+            let within = roots.iter().find_map(|root| whole.strip_prefix(root).ok());
+            let is_changed = |wanted: &&Path| changes.paths().any(|path| path.starts_with(wanted));
+            within.filter(is_changed).unwrap_or(written).to_owned()
+        };
+        let paths: Vec<_> = self.paths.iter().map(from_root).collect();
+        Ok(changes.only(&paths)?)
+    }
 }
 
 impl Store {
-    /// Where the work of an isolated run stands. `None` while there is none.
+    /// Where the work of a run stands. `None` while there is nothing to apply, nor has been.
     pub fn changes(&self, record: &Record) -> Result<Option<Changes>> {
-        if record.worktree.is_none() || record.ending.is_none() {
-            return Ok(None);
+        match (&record.worktree, &record.ending) {
+            (Some(_), Some(_)) => Ok(self.memory(&record.conversation)?.changes),
+            (None, Some(_)) if record.access == Access::WorkspaceWrite => {
+                Ok(self.run_dir(&record.run_id).is_undone().then_some(Changes::Undone))
+            }
+            _ => Ok(None),
         }
-        Ok(self.memory(&record.conversation)?.changes)
     }
 
-    /// The changes of the run's conversation as a patch, as they stood when its last run ended.
+    /// As a patch: what an in-place run changed, or all that an isolated run's conversation did.
     pub fn diff(&self, record: &Record) -> Result<Vec<u8>> {
+        if record.worktree.is_none() {
+            return Ok(self.in_place_changes(record)?.1.diff()?);
+        }
         let memory = self.memory(&record.conversation)?;
         let worktree = open_worktree(record, &memory)?;
         if memory.unfrozen {
             let (conversation, mut memory, _) = self.open_work(record)?;
             conversation.freeze(&mut memory)?;
         }
-        Ok(worktree.diff()?)
+        Ok(worktree.changes()?.diff()?)
     }
 
-    /// Lands all of the changes in the caller's files, or none.
-    pub fn apply(&self, record: &Record) -> Result<Applied> {
-        let (conversation, mut memory, worktree) = self.open_work(record)?;
-        conversation.freeze(&mut memory)?;
-        // Writing the record first finds an unwritable state directory while nothing has changed.
-        conversation.remember(&memory)?;
-        let paths = worktree.apply()?;
+    /// Lands an isolated run's changes in the caller's files: all that are asked for, or none.
+    pub fn apply(&self, record: &Record, how: &Landing) -> Result<Applied> {
+        self.with_reserve(|| {
+            let lock = self.lock_writers()?;
+            if let Some(done) = self.settled_just_now(&lock, record, Purpose::Apply) {
+                return Ok(done);
+            }
+            let (conversation, mut memory, worktree) = self.open_work(record)?;
+            conversation.freeze(&mut memory)?;
+            let root = how.destination(worktree.origin(), Some(worktree.root()), || {
+                worktree.check_origin()
+            })?;
+            self.check_no_writer(&lock, &root, how.by.as_ref())?;
+            let changes = how.select(worktree.changes()?, &[worktree.root(), &root])?;
+            let cwd = root.iter().chain(worktree.prefix()).collect::<PathBuf>();
+            let guarded = Guarded::in_tree(&root, &self.privacy(&cwd, &[])?)?;
+            let is_guarded = guarded.matcher();
+            changes.check(|path| is_guarded(&root.join(path)))?;
+
+            let (run, place) = (&record.run_id, (&*root, worktree.prefix()));
+            let purpose = if how.paths.is_empty() { Purpose::Apply } else { Purpose::Part };
+            let mut note = self.land(&lock, (run, purpose), &changes, place)?;
+            if purpose == Purpose::Part {
+                note = match worktree.changes()?.is_in(&root) {
+                    true => self.record_landing(run, Purpose::Apply)?,
+                    false => Some("the other changes are still pending".to_owned()),
+                };
+            }
+            Ok(Applied { paths: changes.names(), root, notes: Vec::from_iter(note) })
+        })
+    }
+
+    /// Takes back what an in-place run changed, and keeps what has been edited since.
+    pub fn undo(&self, record: &Record, how: &Landing) -> Result<Applied> {
+        self.with_reserve(|| {
+            let lock = self.lock_writers()?;
+            if let Some(done) = self.settled_just_now(&lock, record, Purpose::Undo) {
+                return Ok(done);
+            }
+            let (InPlace { snapshot, .. }, changes) = self.in_place_changes(record)?;
+            if self.run_dir(&record.run_id).is_undone() {
+                return Err(no_changes(record, "they were already undone"));
+            }
+            let root = how.destination(snapshot.root(), None, || snapshot.check_origin())?;
+            self.check_no_writer(&lock, &root, how.by.as_ref())?;
+            let changes = how.select(changes, &[&root])?.reversed();
+            let purpose = if how.paths.is_empty() { Purpose::Undo } else { Purpose::Part };
+            self.land(&lock, (&record.run_id, purpose), &changes, (&root, snapshot.prefix()))?;
+
+            let paths = changes.names();
+            let named = record.ending.iter().flat_map(|ending| &ending.changed_files);
+            let kept: HashSet<_> = changes.paths().collect();
+            let left = named.filter(|name| {
+                purpose == Purpose::Undo && !kept.contains(&*snapshot.prefix().join(name))
+            });
+            let left = left.cloned().collect::<Vec<_>>().join(", ");
+            let note = (!left.is_empty())
+                .then(|| format!("git ignores these, and they are left as they are: {left}"));
+            Ok(Applied { root, paths, notes: Vec::from_iter(note) })
+        })
+    }
+
+    /// Somebody who repeats a command that was cut short is told that it has now succeeded.
+    fn settled_just_now(
+        &self,
+        lock: &WritersLock,
+        record: &Record,
+        purpose: Purpose,
+    ) -> Option<Applied> {
+        let is_own = |settled: &Settled| {
+            (&settled.run, settled.purpose, &settled.is_finished)
+                == (&record.run_id, purpose, &Ok(true))
+        };
+        let settled = self.settle_locked(lock).into_iter().find(is_own)?;
+        let paths =
+            record.ending.as_ref().map(|ending| ending.changed_files.clone()).unwrap_or_default();
+        Some(Applied { root: record.project.clone(), paths, notes: vec![settled.to_string()] })
+    }
+
+    /// Notes that the changes of `run` are in the caller's files, or gone from them. Safe to repeat.
+    /// Returns why its worktree is kept, if it is.
+    pub(super) fn record_landing(&self, run: &RunId, purpose: Purpose) -> Result<Option<String>> {
+        let first = match (self.record(run), purpose) {
+            (Err(Error::NoSuchRun(_)), _) | (_, Purpose::Part) => return Ok(None),
+            (_, Purpose::Undo) => return self.run_dir(run).mark_undone().map(|()| None),
+            (record, Purpose::Apply) => record?.conversation,
+        };
+        let mut memory = self.memory(&first)?;
+        let Some(worktree) = memory.worktree.clone() else { return Ok(None) };
         let note = match worktree.touched_since_capture() {
-            Ok(touched) if touched.is_empty() => None,
-            Ok(touched) => Some(format!(
+            Ok(touched) if !touched.is_empty() => Some(format!(
                 "changed in the worktree after the run ended, and left there: {}",
                 touched.join(", ")
             )),
-            Err(_) if !worktree.root().exists() => None,
             Err(error) => Some(format!("the worktree may hold later edits: {error}")),
+            Ok(_) => (memory.leftovers && worktree.root().exists()).then(|| {
+                "files that git ignores are not applied. The run's notes name them".to_owned()
+            }),
         };
-        memory.leftovers |= note.is_some();
-        conversation.close_work(memory, Changes::Applied).map(|()| Applied { paths, note })
+        (memory.changes, memory.leftovers) = (Some(Changes::Applied), note.is_some());
+        self.write_memory(&first, &memory)?;
+        if note.is_none() {
+            // The outcome stands either way, and the sweep removes whatever is left.
+            let _ = worktree.remove();
+        }
+        Ok(note)
     }
 
     /// Drops the changes and their worktree, or a worktree that was kept when they were applied.
@@ -61,8 +221,12 @@ impl Store {
         if let Some(worktree) = kept {
             return Ok(worktree.remove()?);
         }
-        let (conversation, memory, _) = self.open_work(record)?;
-        conversation.close_work(memory, Changes::Discarded)
+        let (conversation, mut memory, worktree) = self.open_work(record)?;
+        memory.changes = Some(Changes::Discarded);
+        let remembered = self.with_reserve(|| conversation.remember(&memory));
+        // The sweep removes whatever is left. On a full disk, this makes room for the record.
+        let _ = worktree.remove();
+        remembered.or_else(|_| conversation.remember(&memory))
     }
 
     fn open_work(&self, record: &Record) -> Result<(Conversation, Memory, Worktree)> {
@@ -74,15 +238,36 @@ impl Store {
         let worktree = open_worktree(record, &memory)?;
         Ok((conversation, memory, worktree))
     }
+
+    fn in_place_changes(&self, record: &Record) -> Result<(InPlace, ChangeSet)> {
+        let ending =
+            record.ending.as_ref().ok_or_else(|| Error::Unfinished(record.run_id.to_string()))?;
+        let why = match (record.access, &record.worktree) {
+            (Access::ReadOnly, _) => "it was read-only",
+            (_, Some(_)) => "it was isolated, so it takes `apply` or `discard`",
+            _ => "its start was not recorded",
+        };
+        let in_place =
+            self.run_dir(&record.run_id).in_place()?.ok_or_else(|| no_changes(record, why))?;
+        let changes =
+            in_place.changes(ending.finished_at)?.ok_or_else(|| no_changes(record, why))?;
+        Ok((in_place, changes))
+    }
+}
+
+fn no_changes(record: &Record, why: &str) -> Error {
+    Error::NoChanges { run: record.run_id.to_string(), why: why.to_owned() }
 }
 
 fn open_worktree(record: &Record, memory: &Memory) -> Result<Worktree> {
-    let why = match (memory.changes, &memory.worktree) {
-        (_, None) => "only an isolated run keeps any".to_owned(),
-        (None | Some(Changes::Pending), Some(worktree)) => return Ok(worktree.clone()),
-        (Some(done), _) => format!("they were already {}", done.name()),
-    };
-    Err(Error::NoChanges { run: record.run_id.to_string(), why })
+    match (memory.changes, &memory.worktree) {
+        (_, None) if record.access == Access::ReadOnly => {
+            Err(no_changes(record, "it was read-only"))
+        }
+        (_, None) => Err(no_changes(record, "it wrote in place, so it takes `diff` or `undo`")),
+        (None | Some(Changes::Pending), Some(worktree)) => Ok(worktree.clone()),
+        (Some(done), _) => Err(no_changes(record, &format!("they were already {}", done.name()))),
+    }
 }
 
 impl Conversation {
@@ -96,15 +281,5 @@ impl Conversation {
         let any = !captured.changed.is_empty() || memory.leftovers;
         (memory.changes, memory.unfrozen) = (any.then_some(Changes::Pending), false);
         self.remember(memory).map(|()| Some(captured))
-    }
-
-    fn close_work(&self, mut memory: Memory, how: Changes) -> Result<()> {
-        memory.changes = Some(how);
-        self.remember(&memory)?;
-        // The outcome stands either way, and the sweep removes whatever is left.
-        if how == Changes::Discarded || !memory.leftovers {
-            let _ = memory.worktree.as_ref().map(Worktree::remove);
-        }
-        Ok(())
     }
 }

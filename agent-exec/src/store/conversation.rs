@@ -10,7 +10,7 @@ use super::{Store, files};
 use crate::{Error, Record, Result, RunId, Usage};
 use depute_worktree::Worktree;
 
-/// Where the work of an isolated run stands.
+/// Where the work of a writer stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Changes {
@@ -20,6 +20,8 @@ pub enum Changes {
     Applied,
     /// It is gone.
     Discarded,
+    /// It was done in place, and has been taken back.
+    Undone,
 }
 
 impl Changes {
@@ -29,6 +31,7 @@ impl Changes {
             Self::Pending => "pending",
             Self::Applied => "applied",
             Self::Discarded => "discarded",
+            Self::Undone => "undone",
         }
     }
 }
@@ -48,6 +51,9 @@ pub(crate) struct Memory {
     pub(crate) unfrozen: bool,
     /// The worktree holds ignored files or later edits. They are never applied, so it outlasts that.
     pub(crate) leftovers: bool,
+    /// The commit whose files its runs read in place of the working tree.
+    #[serde(default)]
+    pub(crate) revision: Option<String>,
 }
 
 /// The right to a conversation, which one run or command has at a time.
@@ -74,6 +80,16 @@ impl Store {
 
     pub(crate) fn memory(&self, first: &RunId) -> Result<Memory> {
         read(self.run_dir(first).path())
+    }
+
+    /// For the holder of the conversation, or one who finishes what a holder that died began.
+    pub(super) fn write_memory(&self, first: &RunId, memory: &Memory) -> Result<()> {
+        write(self.run_dir(first).path(), memory)
+    }
+
+    /// The commit whose files the runs of this conversation read in place of the working tree.
+    pub fn revision(&self, record: &Record) -> Result<Option<String>> {
+        Ok(self.memory(&record.conversation)?.revision)
     }
 
     /// The terms within which `record` can be followed up, or why it can't be.
@@ -103,7 +119,15 @@ fn read(dir: &Path) -> Result<Memory> {
     Ok(files::read(&dir.join("conversation.json"))?.unwrap_or_default())
 }
 
+fn write(dir: &Path, memory: &Memory) -> Result<()> {
+    files::replace(&dir.join("conversation.json"), memory)
+}
+
 impl Conversation {
+    pub(crate) fn revision_dir(&self) -> PathBuf {
+        self.dir.join("revision")
+    }
+
     pub(crate) fn worktree_dir(&self) -> PathBuf {
         self.dir.join("work")
     }
@@ -113,7 +137,7 @@ impl Conversation {
     }
 
     pub(crate) fn remember(&self, memory: &Memory) -> Result<()> {
-        files::replace(&self.dir.join("conversation.json"), memory)
+        write(&self.dir, memory)
     }
 
     /// Lets go, on behalf of every process that shares the lock through `fork`.

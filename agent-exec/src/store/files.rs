@@ -2,10 +2,12 @@
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+pub(super) use depute_worktree::remove_tree;
 
 use crate::{Error, Result, RunId};
 
@@ -71,7 +73,7 @@ pub(super) fn replace(path: &Path, body: &impl Serialize) -> Result<()> {
     replace_bytes(path, &encode(body)?)
 }
 
-pub(super) fn replace_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
+pub(crate) fn replace_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
     let draft = path.with_extension("draft");
     let write = || {
         let mut file = private().truncate(true).open(&draft)?;
@@ -85,24 +87,6 @@ pub(super) fn replace_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
 
 pub(super) fn sync_dir(path: &Path) -> io::Result<()> {
     File::open(path)?.sync_all()
-}
-
-/// Removes a tree, even one in which a child made directories read-only.
-pub(super) fn remove_tree(path: &Path) -> io::Result<()> {
-    fn open_up(dir: &Path) {
-        let _ = fs::set_permissions(dir, fs::Permissions::from_mode(0o700));
-        let entries = fs::read_dir(dir).into_iter().flatten().flatten();
-        entries
-            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-            .for_each(|entry| open_up(&entry.path()));
-    }
-    fs::remove_dir(path).or_else(|_| fs::remove_dir_all(path)).or_else(|error| {
-        if error.kind() == io::ErrorKind::NotFound {
-            return Ok(());
-        }
-        open_up(path);
-        fs::remove_dir_all(path)
-    })
 }
 
 /// The entries of `dir` that are named by an id, in no order.

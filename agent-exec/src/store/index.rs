@@ -106,6 +106,9 @@ impl Store {
             ids.sort_by_cached_key(created_at);
         }
         let text: String = ids.iter().map(|id| format!("\n{id}")).collect();
+        if std::fs::read(&path).is_ok_and(|stored| stored == text.as_bytes()) {
+            return Ok(());
+        }
         // Readers take no lock, and keep the whole of the old file.
         files::replace_bytes(&path, text.as_bytes())
     }

@@ -6,6 +6,10 @@
 //! runs/ID/          one run; the first of a conversation also holds what they all share
 //! batches/ID/       which runs make up a batch
 //! events/PROJECT/   one empty file for each background run not yet acknowledged
+//! writers/          one link for each run that writes in place, or waits to
+//! landings/         one link for each `apply` or `undo` that has not finished
+//! history/          the commits that are known to hold no hidden file
+//! reserve           room for those commands and `gc` on a full disk
 //! ```
 
 mod answer;
@@ -14,22 +18,28 @@ mod changes;
 mod conversation;
 mod events;
 mod files;
+mod in_place;
 mod index;
+mod landings;
+mod leftovers;
 mod log;
 mod progress;
 mod retention;
 mod run_dir;
 mod view;
 mod waiting;
+mod writers;
 
 use std::path::{Path, PathBuf};
 
 use agent_admission::{Gate, Limits};
+use agent_policy::PathRule;
 
 pub use batch::{Batch, BatchTask};
-pub use changes::Applied;
+pub use changes::{Applied, Landing};
 pub use conversation::Changes;
 pub use events::Event;
+pub use landings::Settled;
 pub use log::LogReader;
 pub use retention::{RETENTION, Swept};
 pub use view::RunView;
@@ -37,13 +47,14 @@ pub use waiting::{CANCEL_PATIENCE, Subject, Until};
 pub(crate) use {
     answer::AnswerWriter,
     conversation::{Conversation, Memory},
-    files::{make_dir, private, write_private},
+    files::{make_dir, private, replace_bytes, write_private},
+    in_place::InPlace,
     log::LogWriter,
     progress::Progress,
     run_dir::RunDir,
 };
 
-use crate::{Error, Record, Result, RunId};
+use crate::{Error, Privacy, Record, Result, RunId};
 
 /// Reads runs and acts on them. Any number of processes may share one directory.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -67,6 +78,11 @@ impl Store {
         Gate::new(self.root.join("gate"), limits)
     }
 
+    /// The rules for work in `cwd`. `inherited` are those of a calling run.
+    pub fn privacy(&self, cwd: &Path, inherited: &[PathRule]) -> Result<Privacy> {
+        Privacy::read(cwd, &self.root, inherited)
+    }
+
     /// The run as it stands. One whose guard and supervisor both died is ended here, as lost.
     pub fn record(&self, id: &RunId) -> Result<Record> {
         self.run_dir(id).read()
@@ -82,7 +98,7 @@ impl Store {
     pub fn resolve(&self, text: &str) -> Result<Subject> {
         let missing = || Error::NoSuchRun(text.to_owned());
         if text == "last" {
-            return self.latest()?.ok_or_else(missing);
+            return self.latest(|_| true)?.ok_or_else(missing);
         }
         let mut found: Vec<_> = match RunId::parse(text) {
             Some(id) => self.subject(id).into_iter().collect(),
@@ -99,13 +115,42 @@ impl Store {
         found.pop().ok_or_else(missing)
     }
 
-    /// The latest run or batch that a caller started itself.
-    fn latest(&self) -> Result<Option<Subject>> {
+    /// As [`Self::resolve`], but `last` is the latest of the project that holds `dir`. That is what
+    /// a command that changes files must take it for.
+    pub fn resolve_in(&self, text: &str, dir: &Path) -> Result<Subject> {
+        if text != "last" {
+            return self.resolve(text);
+        }
+        let project = depute_worktree::project_root(dir);
+        // Outside git, a folder below belongs to the project too.
+        let is_below = |run: &Record| {
+            run.project.starts_with(&project)
+                && depute_worktree::GitDirs::of(&run.project).is_none()
+        };
+        let is_here = |run: &Record| {
+            run.project == project || run.worktree.as_ref() == Some(&project) || is_below(run)
+        };
+        match self.latest(is_here)? {
+            Some(subject) => Ok(subject),
+            None => Err(Error::NoRunHere { project, last: self.resolve(text)?.id().to_string() }),
+        }
+    }
+
+    /// The latest run or batch that a caller started itself, among those that are `wanted`.
+    fn latest(&self, wanted: impl Fn(&Record) -> bool) -> Result<Option<Subject>> {
         for subject in self.listed()?.filter_map(|id| self.subject(id)) {
-            let Subject::Run(id) = &subject else { return Ok(Some(subject)) };
-            match self.record(id) {
-                Ok(Record { parent: None, batch: None, .. }) => return Ok(Some(subject)),
-                Ok(_) | Err(Error::NoSuchRun(_)) => {}
+            let is_wanted = match &subject {
+                Subject::Batch(id) => self
+                    .batch_dir(id)
+                    .tasks()
+                    .map(|tasks| tasks.iter().any(|task| wanted(&task.record))),
+                Subject::Run(id) => self
+                    .record(id)
+                    .map(|run| run.parent.is_none() && run.batch.is_none() && wanted(&run)),
+            };
+            match is_wanted {
+                Ok(true) => return Ok(Some(subject)),
+                Ok(false) | Err(Error::NoSuchRun(_)) => {}
                 Err(error) => return Err(error),
             }
         }
@@ -117,6 +162,10 @@ impl Store {
             return Some(Subject::Run(id));
         }
         self.batch_dir(&id).path().is_dir().then_some(Subject::Batch(id))
+    }
+
+    pub(crate) fn history_dir(&self) -> PathBuf {
+        self.root.join("history")
     }
 
     fn runs_dir(&self) -> PathBuf {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
+use depute_worktree::Worktree;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -21,7 +22,7 @@ const INFANCY: Duration = Duration::from_secs(60);
 pub struct Swept {
     /// How many runs it removed.
     pub removed: usize,
-    /// The runs that are old enough, and stay because their changes are not applied.
+    /// The runs that are old enough, and stay for work that only their worktree has.
     pub kept_for_changes: Vec<RunId>,
     /// What it could not remove, and why.
     pub problems: Vec<String>,
@@ -29,8 +30,13 @@ pub struct Swept {
 
 impl Store {
     /// Removes the conversations whose last run ended more than `age` ago. Changes that are
-    /// neither applied nor discarded stay, however old.
+    /// neither applied nor discarded stay, however old, and so does a worktree that somebody has
+    /// worked in since.
     pub fn sweep(&self, age: Duration) -> Result<Swept> {
+        self.with_reserve(|| self.sweep_runs(age))
+    }
+
+    fn sweep_runs(&self, age: Duration) -> Result<Swept> {
         let mut swept = Swept::default();
         if !self.runs_dir().is_dir() {
             return Ok(swept);
@@ -51,6 +57,11 @@ impl Store {
             }
         }
         self.sweep_batches(age);
+        for entry in std::fs::read_dir(self.history_dir()).into_iter().flatten().flatten() {
+            if is_older(&entry.path(), age) == Some(true) {
+                let _ = std::fs::remove_file(entry.path());
+            }
+        }
         self.drop_events_of_removed_runs();
         self.rebuild_index().map(|()| swept)
     }
@@ -91,7 +102,17 @@ impl Store {
         };
         if let Some(conversation) = conversation.as_ref().filter(|c| c.worktree_dir().exists()) {
             let Ok(memory) = conversation.recall() else { return Ok(false) };
-            if memory.changes == Some(Changes::Pending) {
+            let holds_work = |worktree: &Worktree| {
+                let is_untouched =
+                    worktree.touched_since_capture().is_ok_and(|touched| touched.is_empty());
+                worktree.root().exists() && (memory.leftovers || !is_untouched)
+            };
+            let is_kept = match memory.changes {
+                Some(Changes::Pending) => true,
+                Some(Changes::Discarded) => false,
+                _ => memory.worktree.as_ref().is_some_and(holds_work),
+            };
+            if is_kept {
                 return Ok(false);
             }
             memory.worktree.map(|worktree| worktree.remove()).transpose()?;

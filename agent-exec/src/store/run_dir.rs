@@ -60,6 +60,7 @@ impl RunDir {
 
     /// Removes what only a live child needs.
     pub(crate) fn clear_scratch(&self) {
+        self.clear_leftovers();
         let _ = files::remove_tree(&self.tmp());
         let _ = files::remove_tree(&self.inputs());
     }

@@ -4,21 +4,21 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use agent_policy::Access;
+use depute_sandbox::Rules;
 use nix::unistd::Pid;
 
 use super::detach::Starter;
 use super::holdings::Holdings;
 use super::nested::Switchboard;
 use super::tree;
+use crate::boundary::kernel_rules;
 use crate::os::{self, Signals};
 use crate::plan::Plan;
 use crate::{FailureKind, Outcome, Wake, block_on};
-use depute_targets::Invocation;
+use depute_targets::{Invocation, Turn};
 
 /// Output that comes in a burst is shown to readers once, this long after it began.
 const SHOW_DELAY: Duration = Duration::from_millis(20);
@@ -71,12 +71,16 @@ impl<'a> Scene<'a> {
     }
 
     /// Returns once the child's whole tree is gone and all of its output has been heard.
-    pub(super) fn run(&self, call: &Invocation, cwd: &Path, listener: &mut dyn Listener) -> Exit {
-        let (pid, mut pipes) = match self.spawn(call, cwd) {
+    pub(super) fn run(&self, turn: &Turn, call: &Invocation, listener: &mut dyn Listener) -> Exit {
+        let rules = match kernel_rules(turn, call) {
+            Ok(rules) => rules,
+            Err(why) => return Exit::Ended(Outcome::failed(FailureKind::SandboxUnavailable, why)),
+        };
+        let (pid, mut pipes) = match spawn(turn, call, rules) {
             Ok(spawned) => spawned,
             Err(error) => {
-                let program = self.plan.job.program.path.display();
-                let message = format!("Cannot start {program} in {}: {error}", cwd.display());
+                let program = turn.job.program.path.display();
+                let message = format!("Cannot start {program} in {}: {error}", turn.cwd.display());
                 return Exit::Ended(Outcome::failed(FailureKind::StartFailed, message));
             }
         };
@@ -88,42 +92,6 @@ impl<'a> Scene<'a> {
         });
         pipes.drain(listener);
         exit
-    }
-
-    fn spawn<'c>(&self, call: &'c Invocation, cwd: &Path) -> io::Result<(Pid, Pipes<'c>)> {
-        let (plan, tmp) = (self.plan, self.holdings.dir.tmp());
-        let mut writable = [&call.writable[..], &plan.job.program.writable].concat();
-        writable.extend((plan.record.access == Access::WorkspaceWrite).then(|| cwd.to_owned()));
-        writable.push(tmp.clone());
-        let cwd = call.start_in.as_deref().unwrap_or(cwd);
-
-        let program = &plan.job.program;
-        let mut command = match program.confine && crate::confinement().is_some() {
-            true => depute_sandbox::command(&program.path, &writable)?,
-            false => Command::new(&program.path),
-        };
-        os::end_with_parent(&mut command);
-        let mut child = command
-            .args(&call.args)
-            .env_clear()
-            .envs(call.environment(&plan.job, cwd, &tmp))
-            .current_dir(cwd)
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
-        let open = |pipe: Option<OwnedFd>| {
-            pipe.filter(|fd| rustix::io::ioctl_fionbio(fd, true).is_ok()).map(File::from)
-        };
-        let pipes = Pipes {
-            stdin: open(child.stdin.take().map(Into::into)),
-            outputs: [child.stdout.take().map(Into::into), child.stderr.take().map(Into::into)]
-                .map(open),
-            unsent: call.stdin.as_bytes(),
-            buffer: vec![0; 64 << 10],
-        };
-        Ok((Pid::from_raw(child.id().cast_signed()), pipes))
     }
 
     fn attend(&self, pid: Pid, pipes: &mut Pipes, listener: &mut dyn Listener) -> Exit {
@@ -168,6 +136,38 @@ impl<'a> Scene<'a> {
             }
         }
     }
+}
+
+fn spawn<'c>(
+    turn: &Turn,
+    call: &'c Invocation,
+    rules: Option<Rules>,
+) -> io::Result<(Pid, Pipes<'c>)> {
+    let (program, cwd) = (&turn.job.program.path, call.start_in.as_deref().unwrap_or(turn.cwd));
+    let mut command =
+        rules.map_or_else(|| Ok(Command::new(program)), |rules| rules.command(program, cwd))?;
+    os::end_with_parent(&mut command);
+    let mut child = command
+        .args(&call.args)
+        .env_clear()
+        .envs(call.environment(turn.job, cwd, &turn.folders.tmp))
+        .current_dir(cwd)
+        .process_group(0)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
+    let open = |pipe: Option<OwnedFd>| {
+        pipe.filter(|fd| rustix::io::ioctl_fionbio(fd, true).is_ok()).map(File::from)
+    };
+    let pipes = Pipes {
+        stdin: open(child.stdin.take().map(Into::into)),
+        outputs: [child.stdout.take().map(Into::into), child.stderr.take().map(Into::into)]
+            .map(open),
+        unsent: call.stdin.as_bytes(),
+        buffer: vec![0; 64 << 10],
+    };
+    Ok((Pid::from_raw(child.id().cast_signed()), pipes))
 }
 
 struct Pipes<'a> {

@@ -53,7 +53,9 @@ impl Caller {
 /// The other end of a [`Caller`].
 pub(super) struct Starter {
     stream: UnixStream,
+    /// It stays on the line after the answer.
     attending: bool,
+    answered: bool,
 }
 
 impl Starter {
@@ -61,7 +63,7 @@ impl Starter {
     pub(super) fn answer(&mut self, verdict: &Result<()>, attended: bool) {
         let _ = send(&self.stream, verdict);
         let _ = self.stream.set_nonblocking(true);
-        self.attending = attended;
+        (self.attending, self.answered) = (attended, true);
     }
 
     /// Whether the starter has died while it waited for an answer.
@@ -76,9 +78,13 @@ impl Starter {
         }
     }
 
-    /// Happens when a starter that attended has gone.
+    /// Happens when the starter dies while it waits for its answer, or while it attends the run.
     pub(super) fn gone(&self) -> Wake<'_> {
-        if self.attending { Wake::Readable(self.stream.as_fd()) } else { Wake::Never }
+        if self.attending || !self.answered {
+            Wake::Readable(self.stream.as_fd())
+        } else {
+            Wake::Never
+        }
     }
 }
 
@@ -138,7 +144,7 @@ fn serve(work: Work, stream: UnixStream) -> ! {
         std::env::set_current_dir("/")
     };
     let left = leave().map_err(Error::system("detach from the starter"));
-    let mut starter = Starter { stream, attending: false };
+    let mut starter = Starter { stream, attending: false, answered: false };
     // A panic must not unwind into the starter's code, of which this process is a copy.
     let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| match (left, work) {
         (Err(error), _) => starter.answer(&Err(error), false),

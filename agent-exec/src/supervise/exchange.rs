@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::child::{Exit, Listener, Scene};
 use super::holdings::unsaved;
 use super::nested::Switchboard;
+use super::preparation::Workplace;
 use super::transcript::{Traces, Transcript};
 use crate::store::{Memory, make_dir, write_private};
 use crate::{Answer, Ending, FailureKind, Outcome, Usage};
@@ -14,7 +15,7 @@ struct Exchange<'a> {
     scene: Scene<'a>,
     traces: Traces<'a>,
     memory: &'a mut Memory,
-    cwd: PathBuf,
+    workplace: &'a Workplace,
     survey: String,
     usage: Usage,
     answer: Option<Answer>,
@@ -22,15 +23,15 @@ struct Exchange<'a> {
 
 pub(super) fn run<'a>(
     scene: Scene<'a>,
+    workplace: &'a Workplace,
     notes: &'a mut Vec<String>,
     memory: &'a mut Memory,
 ) -> Ending {
     let dir = &scene.holdings.dir;
     let (log, progress) = (dir.log_writer(), dir.progress_writer());
     let traces = Traces { log, progress, notes, starter: scene.starter };
-    let cwd = memory.worktree.as_ref().map_or(scene.plan.record.cwd.clone(), |tree| tree.cwd());
     let (survey, usage) = (String::new(), Usage::default());
-    let mut exchange = Exchange { scene, traces, memory, cwd, survey, usage, answer: None };
+    let mut exchange = Exchange { scene, traces, memory, workplace, survey, usage, answer: None };
 
     let outcome = exchange.converse().err().unwrap_or(Outcome::Completed);
     let Exchange { scene, traces, answer, usage, .. } = exchange;
@@ -57,7 +58,8 @@ impl Exchange<'_> {
     fn converse(&mut self) -> Result<(), Outcome> {
         let plan = self.scene.plan;
         make_dir(&self.scene.holdings.dir.tmp()).map_err(cannot_start)?;
-        self.scene.switchboard = Switchboard::open(plan, &self.cwd).map_err(cannot_start)?;
+        self.scene.switchboard = Switchboard::open(plan, &self.scene.holdings.dir, self.workplace)
+            .map_err(cannot_start)?;
         self.survey()?;
         let answer = self.ask(&plan.job.prompt)?;
         if plan.job.schema.is_none() {
@@ -103,54 +105,71 @@ impl Exchange<'_> {
         Ok(())
     }
 
-    fn invocation(
-        &self,
-        prompt: &str,
-        of: impl FnOnce(&Turn) -> Result<Option<Invocation>, String>,
-    ) -> Result<Option<Invocation>, Outcome> {
-        let server = self.scene.switchboard.as_ref().map(Switchboard::client);
-        let session = self.memory.session.as_deref();
-        let (plan, cwd, survey) = (self.scene.plan, &self.cwd, &self.survey);
-        let invocation = of(&Turn {
-            job: &plan.job,
-            folders: &plan.folders(),
-            isolated: self.memory.worktree.is_some(),
-            cwd,
+    /// Puts in place the process that `of` describes for a turn, if it describes one, and runs it.
+    fn call(
+        scene: &Scene,
+        workplace: &Workplace,
+        (prompt, memory, survey): (&str, &Memory, &str),
+        of: impl FnOnce(&Turn) -> depute_targets::Result<Option<Invocation>>,
+        listener: &mut dyn Listener,
+    ) -> Result<Option<Exit>, Outcome> {
+        let turn = Turn {
+            job: &scene.plan.job,
+            folders: &scene.plan.folders(),
+            boundary: &workplace.boundary,
+            isolated: memory.worktree.is_some(),
+            cwd: &workplace.cwd,
             prompt,
-            session,
-            server,
+            session: memory.session.as_deref(),
+            server: scene.switchboard.as_ref().map(Switchboard::client),
             survey,
-        });
-        let invocation = invocation.map_err(cannot_start)?;
-        invocation.as_ref().map(lay_out).transpose().map_err(cannot_start)?;
-        Ok(invocation)
+        };
+        let Some(call) = of(&turn).map_err(cannot_start)? else { return Ok(None) };
+        scene
+            .holdings
+            .dir
+            .expect_leftovers(&call.to_remove, &call.placeholders)
+            .map_err(cannot_start)?;
+        lay_out(&call).map_err(cannot_start)?;
+        Ok(Some(scene.run(&turn, &call, listener)))
     }
 
-    /// Runs the command, if the target has one, whose output its real command line depends on.
+    /// Runs the commands that a CLI needs before a model is called: one that proves its sandbox,
+    /// and one on whose output its real command line depends.
     fn survey(&mut self) -> Result<(), Outcome> {
         let Some(vendor) = self.scene.plan.job.vendor() else { return Ok(()) };
-        let Some(call) = self.invocation("", |turn| vendor.survey(turn))? else { return Ok(()) };
-        let mut printed = Printed::default();
-        match self.scene.run(&call, &self.cwd, &mut printed) {
-            Exit::Itself(status) if !status.success() => Err(Outcome::Failed(diagnosis::death(
-                Some(vendor),
-                status,
-                &String::from_utf8_lossy(&printed.stderr),
-            ))),
-            Exit::Ended(outcome) => Err(outcome),
-            _ => {
-                self.survey = String::from_utf8_lossy(&printed.stdout).into_owned();
-                Ok(())
+        let run = |of: &dyn Fn(&Turn) -> _, failure: &dyn Fn(_, &str) -> _| {
+            let mut printed = Printed::default();
+            match Self::call(&self.scene, self.workplace, ("", self.memory, ""), of, &mut printed)?
+            {
+                Some(Exit::Itself(status)) if !status.success() => {
+                    Err(Outcome::Failed(failure(status, &String::from_utf8_lossy(&printed.stderr))))
+                }
+                Some(Exit::Ended(outcome)) => Err(outcome),
+                _ => Ok(String::from_utf8_lossy(&printed.stdout).into_owned()),
             }
-        }
+        };
+        let survey = run(&|turn| vendor.survey(turn), &|status, stderr| {
+            diagnosis::death(Some(vendor), status, stderr)
+        })?;
+        run(&|turn| vendor.sandbox_check(turn), &|_, stderr| diagnosis::no_sandbox(stderr))?;
+        self.survey = survey;
+        Ok(())
     }
 
     fn ask(&mut self, prompt: &str) -> Result<Answer, Outcome> {
         let (vendor, holdings) = (self.scene.plan.job.vendor(), self.scene.holdings);
-        let call = self.invocation(prompt, |turn| turn.invocation().map(Some))?.unwrap_or_default();
         let (writer, session) = (holdings.dir.answer_writer(), self.memory.session.clone());
         let mut transcript = Transcript::new(&mut self.traces, vendor, writer, session);
-        let exit = self.scene.run(&call, &self.cwd, &mut transcript);
+        let asked = (prompt, &*self.memory, &*self.survey);
+        let exit = Self::call(
+            &self.scene,
+            self.workplace,
+            asked,
+            |turn| turn.invocation().map(Some),
+            &mut transcript,
+        )?;
+        let exit = exit.unwrap_or(Exit::Dismissed);
         let outcome = transcript.outcome(exit);
         let Transcript { mut answer, session, usage, .. } = transcript;
 

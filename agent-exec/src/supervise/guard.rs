@@ -24,7 +24,7 @@ const PATIENCE: Duration = tree::OWNERS_GRACE.saturating_add(Duration::from_secs
 pub(super) enum Stage {
     /// The timeout starts now.
     Running,
-    /// The tree is gone. Saving the result may take as long as it needs.
+    /// The tree is gone. The supervisor bounds the saving of its changes by itself.
     Saving,
 }
 
@@ -83,7 +83,7 @@ pub(super) fn serve(plan: &Plan, mut starter: Starter) {
         signals.interrupted();
     });
     if !holdings.dir.has_ended() {
-        take_over(plan, &holdings, overruled);
+        take_over(plan, &holdings, overruled, &signals);
     }
     if plan.record.parent.is_none() && holdings.dir.has_ended() && plan.store.sweep_is_due() {
         drop(holdings);
@@ -141,7 +141,7 @@ fn watch(
     }
 }
 
-fn take_over(plan: &Plan, holdings: &Holdings, overruled: Option<Outcome>) {
+fn take_over(plan: &Plan, holdings: &Holdings, overruled: Option<Outcome>, signals: &Signals) {
     if holdings.dir.drafted().is_some() {
         return holdings.publish();
     }
@@ -154,5 +154,5 @@ fn take_over(plan: &Plan, holdings: &Holdings, overruled: Option<Outcome>) {
     let lost = "The run's supervisor died. Its guard ended the run's processes.";
     let outcome = overruled.unwrap_or_else(|| Outcome::failed(FailureKind::SupervisorLost, lost));
     let ending = Ending { progress: holdings.dir.progress(), ..Ending::new(outcome) };
-    holdings.conclude(plan, record, ending);
+    holdings.conclude(plan, record, ending, (signals, Instant::now()));
 }

@@ -1,12 +1,21 @@
 //! What a run's guard and supervisor hold together, and how either of them gives it up.
 
+use std::collections::BTreeSet;
 use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
 
 use agent_admission::{Lifeline, Ticket};
+use depute_worktree::{Captured, REFUSED_SUFFIX, Worktree};
+use jiff::Timestamp;
 
+use super::bounded::{Bounds, Unfinished};
+use crate::os::Signals;
 use crate::plan::Plan;
 use crate::store::{Conversation, RunDir};
 use crate::{Ending, Error, FailureKind, Outcome, Record, Result, Wake};
+
+/// How long a run that was cancelled, or is out of time, may take to save its changes.
+const SAVING_GRACE: Duration = Duration::from_secs(4);
 
 pub(super) struct Holdings {
     pub(super) dir: RunDir,
@@ -33,10 +42,8 @@ impl Holdings {
 
     /// Leaves no trace of a run that was never accepted.
     pub(super) fn abandon(&self, plan: &Plan) {
-        if plan.isolate
-            && let Ok(memory) = self.conversation.recall()
-        {
-            let _ = memory.worktree.map(|worktree| worktree.remove());
+        if plan.isolate {
+            let _ = Worktree::remove_unfinished(&self.conversation.worktree_dir());
         }
         let _ = self.dir.remove();
         self.conversation.release();
@@ -44,13 +51,28 @@ impl Holdings {
     }
 
     /// Ends a run whose tree is gone: freezes its changes, saves the ending, and frees its slot.
-    pub(super) fn conclude(&self, plan: &Plan, mut record: Record, mut ending: Ending) {
+    pub(super) fn conclude(
+        &self,
+        plan: &Plan,
+        mut record: Record,
+        mut ending: Ending,
+        (signals, deadline): (&Signals, Instant),
+    ) {
         self.dir.clear_scratch();
-        plan.clear_litter();
-        if record.worktree.is_some()
-            && let Err(error) = self.freeze(&mut record, &mut ending)
-        {
-            record.notes.push(format!("the changes are still only in the worktree: {error}"));
+        if record.worktree.is_some() || plan.writes_in_place() {
+            let is_cancelled = ending.outcome == Outcome::Cancelled;
+            let grace = Instant::now() + SAVING_GRACE;
+            let bounds = match is_cancelled {
+                true => Bounds { signals, cancels: [Wake::Never; 2], deadline: grace },
+                false => Bounds {
+                    signals,
+                    cancels: [self.cancelled(), Wake::Never],
+                    deadline: deadline.max(grace),
+                },
+            };
+            self.save_changes(bounds, &mut record, &mut ending);
+        } else if plan.isolate {
+            let _ = Worktree::remove_unfinished(&self.conversation.worktree_dir());
         }
         if record.background {
             plan.store.sync_events(&record.project);
@@ -75,18 +97,57 @@ impl Holdings {
         });
     }
 
-    fn freeze(&self, record: &mut Record, ending: &mut Ending) -> Result<()> {
-        if let Some(captured) = self.conversation.freeze(&mut self.conversation.recall()?)? {
-            ending.changed_files = captured.changed;
-            if !captured.ignored.is_empty() {
-                let names = captured.ignored.join(", ");
-                record
-                    .notes
-                    .push(format!("git ignores these, so they stay in the worktree: {names}"));
-            }
+    /// Where that is cut short, the next `diff`, `apply` or `undo` does it.
+    fn save_changes(&self, bounds: Bounds, record: &mut Record, ending: &mut Ending) {
+        let is_isolated = record.worktree.is_some();
+        let freeze = || match is_isolated {
+            true => self.conversation.freeze(&mut self.conversation.recall()?),
+            false => self.dir.in_place()?.map(|start| start.capture(Timestamp::now())).transpose(),
+        };
+        // A run that never began has nothing to save.
+        if !is_isolated && matches!(self.dir.in_place(), Ok(None)) {
+            return;
         }
-        Ok(())
+        let why = match bounds.run(freeze) {
+            Ok(captured) => {
+                return report(captured.unwrap_or_default(), is_isolated, record, ending);
+            }
+            Err(Unfinished::Failed(error)) => error.to_string(),
+            Err(Unfinished::Ended(Outcome::Cancelled)) => "it was cancelled meanwhile".to_owned(),
+            Err(Unfinished::Ended(_)) => "its time ran out".to_owned(),
+        };
+        record.notes.push(format!(
+            "its changes are not listed ({why}). `depute diff` takes them as they then are"
+        ));
     }
+}
+
+fn report(
+    Captured { mut changed, ignored }: Captured,
+    is_isolated: bool,
+    record: &mut Record,
+    ending: &mut Ending,
+) {
+    if !ignored.is_empty() {
+        let fate = if is_isolated {
+            "they stay in the worktree"
+        } else {
+            "`diff` and `undo` leave them out"
+        };
+        record.notes.push(format!("git ignores these, so {fate}: {}", ignored.join(", ")));
+    }
+    if !is_isolated {
+        changed.extend(ignored);
+        changed.sort();
+    }
+    let refused = changed.iter().filter_map(|path| Some(path.split_once(REFUSED_SUFFIX)?.0));
+    let refused = Vec::from_iter(refused.collect::<BTreeSet<_>>()).join(", ");
+    if !refused.is_empty() {
+        record.notes.push(format!(
+            "a writer may not make these, so each was renamed with {REFUSED_SUFFIX}: {refused}"
+        ));
+    }
+    ending.changed_files = changed;
 }
 
 pub(super) fn unsaved(error: &Error) -> Outcome {

@@ -8,6 +8,7 @@
 //! Both adopt orphans, so every process of the run stays below them, and both hold the run's
 //! control pipe and its ticket, so either keeps it alive in the eyes of others.
 
+mod bounded;
 mod child;
 mod detach;
 mod exchange;
@@ -15,6 +16,7 @@ mod feeder;
 mod guard;
 mod holdings;
 mod nested;
+mod preparation;
 mod supervisor;
 mod transcript;
 mod tree;

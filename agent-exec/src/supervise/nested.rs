@@ -11,16 +11,19 @@ use std::os::unix::{fs::PermissionsExt, process::CommandExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use agent_admission::Liveness;
 use agent_policy::Parent;
-use nix::unistd::getpid;
+use nix::unistd::{getpid, getppid};
 use serde::{Deserialize, Serialize};
 
-use crate::ancestry::line_of;
+use super::preparation::Workplace;
+use crate::ancestry::{SUPERVISOR, line_of};
 use crate::plan::Plan;
-use crate::{RunId, Wake, os};
+use crate::store::{RunDir, make_dir, write_private};
+use crate::{Error, RunId, Store, Wake, os};
 use depute_targets::Server;
 
-/// The run on whose behalf a server acts. The supervisor passes it as JSON after `--for-run`.
+/// The run on whose behalf a server acts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NestedCaller {
     /// The run.
@@ -29,10 +32,36 @@ pub struct NestedCaller {
     pub parent: Parent,
 }
 
+const CALLER_FILE: &str = "caller.json";
+
+impl NestedCaller {
+    /// The rights of the run `id`, for a server that its supervisor has started. No argument and no
+    /// variable is believed, since any child could run the server with its own.
+    pub fn of_supervised_run(store: &Store, id: &str) -> crate::Result<Self> {
+        let refused = || Error::NotSupervised(id.to_owned());
+        let record = RunId::parse(id).and_then(|id| store.record(&id).ok()).ok_or_else(refused)?;
+        let supervisor = record.owners.last().filter(|owner| owner.liveness() == Liveness::Alive);
+        let supervisors: Vec<_> = line_of(getppid())
+            .filter(|process| process.name.as_bytes() == SUPERVISOR.to_bytes())
+            .collect();
+        let stored = std::fs::read(store.run_dir(&record.run_id).inputs().join(CALLER_FILE))
+            .map_err(|_| refused())?;
+        let caller: Self = serde_json::from_slice(&stored).map_err(|_| refused())?;
+        // A child can forge a state directory, and can't leave its own supervisor's tree.
+        let is_own_child = supervisors.first().is_some_and(|first| first.pid == getppid())
+            && supervisor.is_some_and(|owner| owner.pid.cast_signed() == getppid().as_raw());
+        if is_own_child && supervisors.len() == caller.parent.depth as usize {
+            Ok(caller)
+        } else {
+            Err(refused())
+        }
+    }
+}
+
 pub(super) struct Switchboard {
     listener: UnixListener,
     server: Server,
-    caller: String,
+    run_id: RunId,
     /// The caller's own directory, against which its relative settings were read.
     cwd: PathBuf,
     dir: tempfile::TempDir,
@@ -40,7 +69,11 @@ pub(super) struct Switchboard {
 
 impl Switchboard {
     /// `None` for a run that may start no other.
-    pub(super) fn open(plan: &Plan, cwd: &Path) -> io::Result<Option<Self>> {
+    pub(super) fn open(
+        plan: &Plan,
+        run_dir: &RunDir,
+        workplace: &Workplace,
+    ) -> io::Result<Option<Self>> {
         let Some(server) = plan.server.clone() else { return Ok(None) };
         // A socket's path holds about 100 bytes, so it can't lie in the state directory.
         let private = std::fs::Permissions::from_mode(0o700);
@@ -48,10 +81,15 @@ impl Switchboard {
             tempfile::Builder::new().prefix("depute-").permissions(private).tempdir_in("/tmp")?;
         let listener = UnixListener::bind(dir.path().join("socket"))?;
         listener.set_nonblocking(true)?;
-        let parent = Parent { cwd: Some(cwd.canonicalize()?), ..plan.job.as_parent.clone() };
+        let (cwd, path_rules) =
+            (Some(workplace.cwd.canonicalize()?), workplace.boundary.rules.clone());
+        let parent = Parent { cwd, path_rules, ..plan.job.as_parent.clone() };
         let caller = NestedCaller { run_id: plan.record.run_id.clone(), parent };
-        let caller = serde_json::to_string(&caller)?;
-        Ok(Some(Self { listener, server, caller, cwd: cwd.to_owned(), dir }))
+        let (inputs, text) = (run_dir.inputs(), serde_json::to_vec(&caller)?);
+        make_dir(&inputs)
+            .and_then(|()| write_private(&inputs.join(CALLER_FILE), &text))
+            .map_err(io::Error::other)?;
+        Ok(Some(Self { listener, server, run_id: caller.run_id, cwd: workplace.cwd.clone(), dir }))
     }
 
     /// The command that the child takes for its MCP server.
@@ -80,7 +118,7 @@ impl Switchboard {
         stream.set_nonblocking(false)?;
         Command::new(&self.server.program)
             .args(&self.server.args)
-            .args(["--for-run", &self.caller])
+            .args(["--for-run", self.run_id.as_str()])
             .current_dir(&self.cwd)
             .process_group(0)
             .stdin(OwnedFd::from(stream.try_clone()?))

@@ -6,7 +6,7 @@ use std::time::Duration;
 use agent_policy::{Access, Grant, Parent, Thinking, Tools};
 use serde::{Deserialize, Serialize};
 
-use crate::{Program, Result, Schema, Targets, Vendor, vendor};
+use crate::{Enforces, Program, Result, Schema, Targets, Vendor, vendor};
 
 /// A grant, with its target's program found and its schema checked. It holds no secret.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,8 +19,12 @@ pub struct Assignment {
     pub(crate) system_prompt: String,
     pub(crate) tools: Tools,
     pub(crate) thinking: Option<Thinking>,
-    /// The user's own repository or directory, whose settings count.
-    pub(crate) project: PathBuf,
+    /// The directories whose Claude Code settings hold rules for this job.
+    pub settings_dirs: Vec<PathBuf>,
+    /// Those of the [project's sign-in settings](Vendor::project_sign_in) that are the user's own.
+    pub own_settings: Vec<PathBuf>,
+    /// The instruction files to send: what each is called, and its text.
+    pub instructions: Vec<(String, String)>,
     /// The target's program.
     pub program: Program,
     /// The task.
@@ -34,8 +38,8 @@ pub struct Assignment {
 }
 
 impl Targets {
-    /// The job of `grant`, for the run `run_id` in `project`.
-    pub fn assign(&self, grant: &Grant, run_id: &str, project: PathBuf) -> Result<Assignment> {
+    /// The job of `grant`, for the run `run_id`.
+    pub fn assign(&self, grant: &Grant, run_id: &str) -> Result<Assignment> {
         Ok(Assignment {
             run_id: run_id.to_owned(),
             agent: grant.agent().definition.name.clone(),
@@ -45,7 +49,9 @@ impl Targets {
             system_prompt: grant.system_prompt(),
             tools: grant.tools().clone(),
             thinking: grant.thinking(),
-            project,
+            settings_dirs: Vec::new(),
+            own_settings: Vec::new(),
+            instructions: Vec::new(),
             program: self.program(grant.target())?,
             prompt: grant.prompt().to_owned(),
             timeout: grant.timeout(),
@@ -56,6 +62,11 @@ impl Targets {
 }
 
 impl Assignment {
+    /// What the target's own rules enforce.
+    pub fn enforces(&self) -> Enforces {
+        self.vendor().map(|vendor| vendor.facts().enforces).unwrap_or_default()
+    }
+
     /// `None` for a custom target.
     pub fn vendor(&self) -> Option<&'static dyn Vendor> {
         vendor(&self.target)

@@ -26,14 +26,23 @@ pub(crate) fn instructions(job: &Assignment, schema_in_words: bool) -> String {
     };
     let mut text = format!(
         "{}\n\nYou are running unattended, so nobody can answer a question or approve a step. \
-         You have only the tools offered, whatever is said above. {access}{delegation} \
+         You have only the tools offered, whatever is said above. {access} Files that hold \
+         secrets, and those outside the project, are closed to you on purpose.{delegation} \
          Your last message is all that your caller receives, so make it complete.",
-        job.system_prompt
+        system_prompt(job)
     );
     if schema_in_words {
         text += &schema_request(job);
     }
     text
+}
+
+/// The instruction files, which many runs share and providers can cache, and then the agent's own.
+pub(crate) fn system_prompt(job: &Assignment) -> String {
+    let each = |(name, text): &(String, String)| {
+        format!("<instructions from={name:?}>\n{text}\n</instructions>\n\n")
+    };
+    job.instructions.iter().map(each).collect::<String>() + &job.system_prompt
 }
 
 pub(crate) fn schema_request(job: &Assignment) -> String {

@@ -23,7 +23,9 @@ pub struct TargetSettings {
     pub pass_env: Vec<String>,
     /// More paths that it may write.
     pub writable: Vec<String>,
-    /// False lets a custom target write anywhere.
+    /// More paths that it may read, such as a store of secrets that it needs.
+    pub readable: Vec<String>,
+    /// False lets a custom target read and write anywhere.
     pub confine: Option<bool>,
     /// Aliases, and the model that each stands for.
     pub models: BTreeMap<String, String>,
@@ -38,6 +40,8 @@ pub struct Program {
     pub confine: bool,
     /// What the user lets it write.
     pub writable: Vec<PathBuf>,
+    /// What the user lets it read.
+    pub readable: Vec<PathBuf>,
     /// A custom target's own arguments.
     pub(crate) args: Vec<String>,
     pub(crate) pass_env: Vec<String>,
@@ -127,7 +131,8 @@ fn describe(
         let dirs = std::env::split_paths(search_path).filter(|dir| dir.is_absolute());
         dirs.map(|dir| dir.join(program)).find(|path| is_executable(path))
     };
-    let writable = settings.writable.iter().map(|path| absolute(path)).collect::<Result<_, _>>()?;
+    let all = |paths: &[String]| paths.iter().map(|path| absolute(path)).collect::<Result<_, _>>();
+    let (writable, readable) = (all(&settings.writable)?, all(&settings.readable)?);
     let confine = match profile.kind {
         TargetKind::Custom { confine } => confine,
         TargetKind::Tools => true,
@@ -135,7 +140,7 @@ fn describe(
     };
     profile.installed = path.is_some();
     let (args, pass_env) = (args.to_vec(), settings.pass_env.clone());
-    Ok((profile, path.map(|path| Program { path, args, confine, writable, pass_env })))
+    Ok((profile, path.map(|path| Program { path, args, confine, writable, readable, pass_env })))
 }
 
 fn is_executable(path: &Path) -> bool {

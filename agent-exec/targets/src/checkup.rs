@@ -24,6 +24,8 @@ pub struct Checkup {
     pub tested_version: &'static str,
     /// Whether it has credentials. Only a model call could tell whether they are still good.
     pub signed_in: bool,
+    /// False if it has a sandbox of its own that can't start here.
+    pub sandbox_starts: bool,
     /// How to sign in, as a sentence.
     pub sign_in: &'static str,
 }
@@ -53,6 +55,7 @@ impl Targets {
             version: version.map(str::to_owned),
             tested_version: vendor.facts().tested_version,
             signed_in: vendor.is_signed_in(&|args| ask(&path, args)),
+            sandbox_starts: vendor.sandbox_probe().is_none_or(|args| ask(&path, args).is_some()),
             sign_in: vendor.facts().sign_in,
         })
     }

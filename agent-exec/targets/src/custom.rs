@@ -8,7 +8,7 @@ pub(crate) fn invocation(turn: &Turn) -> Invocation {
     let schema = briefing::schema_request(job);
     let mut call = Invocation {
         args: job.program.args.clone(),
-        stdin: format!("{}{schema}\n\n{}\n", job.system_prompt, turn.prompt),
+        stdin: format!("{}{schema}\n\n{}\n", briefing::system_prompt(job), turn.prompt),
         ..Invocation::default()
     };
     let server = turn.server.as_ref().map(|server| {
@@ -21,6 +21,6 @@ pub(crate) fn invocation(turn: &Turn) -> Invocation {
         ("DEPUTE_THINKING", job.thinking.map(|level| level.to_string())),
         ("DEPUTE_MCP_COMMAND", server),
     ];
-    call.env.extend(facts.map(|(name, value)| (name, value.unwrap_or_default().into())));
+    facts.into_iter().for_each(|(name, value)| call.set_env(name, value.unwrap_or_default()));
     call
 }

@@ -82,6 +82,13 @@ pub fn death(vendor: Option<&dyn Vendor>, status: ExitStatus, stderr: &str) -> F
     Failure::new(kind, format!("The target {how}. {}", stderr.trim()).trim_end())
 }
 
+/// The failure of a [sandbox check](Vendor::sandbox_check).
+pub fn no_sandbox(stderr: &str) -> Failure {
+    let is_too_old = kind(stderr) == FailureKind::TargetTooOld;
+    let kind = if is_too_old { FailureKind::TargetTooOld } else { FailureKind::SandboxUnavailable };
+    Failure::new(kind, shorten(stderr, LONGEST_MESSAGE))
+}
+
 /// Adds the next step to a failure that has one.
 pub fn with_advice(failure: Failure, vendor: &dyn Vendor) -> Failure {
     let (Failure { kind, message }, facts) = (&failure, vendor.facts());
@@ -91,6 +98,11 @@ pub fn with_advice(failure: Failure, vendor: &dyn Vendor) -> Failure {
         FailureKind::ConversationLost => {
             format!("{} no longer has this conversation. Start a new run.", facts.name)
         }
+        FailureKind::SandboxUnavailable => format!(
+            "{}'s own sandbox can't start here, so it could read nothing. Allow user namespaces, \
+             or choose another target.",
+            facts.name
+        ),
         FailureKind::TargetTooOld => format!(
             "{} lacks a flag that depute restricts it with. Upgrade it: {} is the tested version.",
             facts.name, facts.tested_version

@@ -6,6 +6,7 @@ use std::path::Path;
 use agent_policy::Spawns;
 
 use crate::Assignment;
+use crate::settings_file::variable;
 use crate::{Invocation, VENDORS};
 
 /// Set for every child, for those that can't see their ancestors.
@@ -54,6 +55,12 @@ const ALWAYS_REMOVED: [&str; 10] = [
 ];
 
 impl Invocation {
+    /// The variables that it could inherit.
+    pub(crate) fn offered(&self) -> impl Iterator<Item = (OsString, OsString)> {
+        let saved = self.saved_env.iter().filter(|(name, _)| variable(name).is_none());
+        std::env::vars_os().chain(saved.map(|(name, value)| (name.into(), value.into())))
+    }
+
     /// The process's whole environment: what it inherits from this one, and its own variables.
     pub fn environment(
         &self,
@@ -61,9 +68,8 @@ impl Invocation {
         cwd: &Path,
         tmp: &Path,
     ) -> Vec<(OsString, OsString)> {
-        let mut variables: Vec<_> = std::env::vars_os()
-            .filter(|(name, value)| is_inherited(name, value, job, self))
-            .collect();
+        let mut variables: Vec<_> =
+            self.offered().filter(|(name, value)| is_inherited(name, value, job, self)).collect();
         let spawns = match &job.as_parent.spawns {
             Spawns::Any => "*".to_owned(),
             Spawns::Only(names) => names.join(","),
@@ -76,15 +82,15 @@ impl Invocation {
             ("DEPUTE_SPAWNS", spawns.replace('\0', "").into()),
             ("DEPUTE_BLOCKED_AGENT", job.agent.replace('\0', "").into()),
         ];
-        let set = own.into_iter().chain(self.env.iter().cloned());
+        let set =
+            own.into_iter().chain(self.env.iter().map(|(name, value)| (&**name, value.clone())));
         variables.extend(set.map(|(name, value)| (name.into(), value)));
         variables
     }
 
     /// The names that [`Self::environment`] leaves out.
     pub fn withheld(&self, job: &Assignment) -> Vec<String> {
-        let removed =
-            std::env::vars_os().filter(|(name, value)| !is_inherited(name, value, job, self));
+        let removed = self.offered().filter(|(name, value)| !is_inherited(name, value, job, self));
         removed.map(|(name, _)| name.to_string_lossy().into_owned()).collect()
     }
 }
@@ -99,8 +105,11 @@ fn is_inherited(name: &OsStr, value: &OsStr, job: &Assignment, call: &Invocation
     if markers.chain(&ALWAYS_REMOVED).any(|pattern| named(pattern)) {
         return false;
     }
+    let name_in_capitals = name.to_ascii_uppercase();
     call.sign_in.iter().any(|pattern| named(pattern))
-        || !looks_secret(&name.to_ascii_uppercase(), &value.to_string_lossy())
+        // Every target needs its proxy, whose address may well hold a password.
+        || matches!(&*name_in_capitals, "HTTP_PROXY" | "HTTPS_PROXY" | "ALL_PROXY")
+        || !looks_secret(&name_in_capitals, &value.to_string_lossy())
 }
 
 /// A pattern may begin or end with `*`.
@@ -112,9 +121,8 @@ pub(crate) fn matches(pattern: &str, name: &str) -> bool {
     }
 }
 
-fn looks_secret(name: &str, value: &str) -> bool {
-    // Every target needs its proxy, whose address may well hold a password.
-    if matches!(name, "PWD" | "HTTP_PROXY" | "HTTPS_PROXY" | "ALL_PROXY") {
+pub(crate) fn looks_secret(name: &str, value: &str) -> bool {
+    if name == "PWD" {
         return false;
     }
     let secret_word = |word: &str| {

@@ -13,6 +13,10 @@ pub enum Error {
     BadTarget { target: String, why: String },
     #[error("The schema is not valid: {0}.")]
     BadSchema(String),
+    #[error("The settings in {} can't be read, so their rules can't be kept: {why}.", .path.display())]
+    Settings { path: std::path::PathBuf, why: String },
+    #[error("The target can't be held to the run's limits: {0}.")]
+    Unenforceable(String),
     #[error("Cannot {0}.")]
     Command(String),
 }

@@ -33,6 +33,8 @@ pub enum FailureKind {
     ConversationLost,
     /// The target's program could not be started.
     StartFailed,
+    /// The target's own sandbox can't start here.
+    SandboxUnavailable,
     /// The answer or the changes could not be saved.
     Storage,
     /// The supervisor died before the run ended.

@@ -7,8 +7,7 @@ use agent_policy::{Access, Tool};
 use serde::{Deserialize, Serialize};
 
 use crate::Assignment;
-use crate::custom;
-use crate::guarded::Guarded;
+use crate::{Boundary, Result, custom};
 
 /// The name under which a child sees depute's MCP server. `setup` has taken "depute", and Gemini
 /// CLI misreads a name with an underscore.
@@ -42,6 +41,8 @@ pub struct Turn<'a> {
     pub folders: &'a Folders,
     /// Where the child works, which for an isolated run is in its worktree.
     pub cwd: &'a Path,
+    /// What it may read and change.
+    pub boundary: &'a Boundary,
     /// Whether `cwd` is in a worktree.
     pub isolated: bool,
     /// What the child is asked.
@@ -56,7 +57,7 @@ pub struct Turn<'a> {
 
 impl Turn<'_> {
     /// The process that takes this turn.
-    pub fn invocation(&self) -> Result<Invocation, String> {
+    pub fn invocation(&self) -> Result<Invocation> {
         self.job.vendor().map_or_else(|| Ok(custom::invocation(self)), |v| v.invocation(self))
     }
 
@@ -64,13 +65,9 @@ impl Turn<'_> {
         self.job.tools.contains(&tool)
     }
 
-    pub(crate) fn writes(&self) -> bool {
+    /// Whether the child may change files in its directory.
+    pub fn writes(&self) -> bool {
         self.job.access == Access::WorkspaceWrite
-    }
-
-    /// What a writer must be kept from, among the things that are there now.
-    pub(crate) fn guarded(&self) -> Guarded {
-        Guarded::under(self.cwd)
     }
 
     /// The target's own names for the granted tools.
@@ -93,11 +90,21 @@ pub struct Invocation {
     pub stdin: String,
     /// Where it starts, if not where it works.
     pub start_in: Option<PathBuf>,
-    pub(crate) env: Vec<(&'static str, OsString)>,
+    pub(crate) env: Vec<(String, OsString)>,
+    /// Variables from its own files, which count as the caller's unless the caller sets them.
+    pub(crate) saved_env: Vec<(String, String)>,
     /// Patterns of the secret-looking variables that it signs in with.
     pub(crate) sign_in: Vec<String>,
     /// What the CLI must write for itself. A path that doesn't exist grants nothing.
     pub writable: Vec<PathBuf>,
+    /// What the CLI must read for itself, though the model may not.
+    pub readable: Vec<PathBuf>,
+    /// It signs in through the user's own programs, which may need any of the user's secrets.
+    pub runs_helpers: bool,
+    /// Files outside the run's folders that must go when the run ends.
+    pub to_remove: Vec<PathBuf>,
+    /// Paths at which its sandbox may leave an empty file or directory behind.
+    pub placeholders: Vec<PathBuf>,
     /// Directories to make first.
     pub dirs: Vec<PathBuf>,
     /// Files to write first, for the user alone.
@@ -121,22 +128,11 @@ impl Invocation {
         self.files.push((path, content));
     }
 
+    pub(crate) fn set_env(&mut self, name: impl Into<String>, value: impl Into<OsString>) {
+        self.env.push((name.into(), value.into()));
+    }
+
     pub(crate) fn keep<S: Into<String>>(&mut self, patterns: impl IntoIterator<Item = S>) {
         self.sign_in.extend(patterns.into_iter().map(Into::into));
     }
-}
-
-/// A variable of the caller's that is set and not empty.
-pub(crate) fn variable(name: &str) -> Option<OsString> {
-    std::env::var_os(name).filter(|value| !value.is_empty())
-}
-
-pub(crate) fn home() -> PathBuf {
-    std::env::home_dir().unwrap_or_default()
-}
-
-/// A settings file's text, which is empty when there is no such regular file.
-pub(crate) fn read_settings(path: &Path) -> String {
-    let bytes = path.is_file().then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
-    String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()
 }

@@ -2,6 +2,7 @@
 
 mod activity;
 mod assignment;
+mod boundary;
 mod briefing;
 mod catalog;
 mod checkup;
@@ -13,17 +14,19 @@ mod environment;
 mod error;
 mod failure;
 mod gemini;
-mod guarded;
 mod invocation;
 mod registration;
 mod schema;
+mod settings_file;
 mod usage;
 mod vendor;
 
 pub use activity::{Activity, Lines, MAX_ANSWER_BYTES, shorten};
 pub use assignment::Assignment;
+pub use boundary::Boundary;
 pub use catalog::{Program, TargetSettings, Targets};
 pub use checkup::Checkup;
+pub use claude::path_rules;
 pub use environment::DEPTH_VARIABLE;
 pub use error::{Error, Result};
 pub use failure::{Failure, FailureKind};
@@ -31,5 +34,5 @@ pub use invocation::{Folders, Invocation, Server, Turn};
 pub use registration::Entry;
 pub use schema::Schema;
 pub use usage::Usage;
-pub use vendor::{Facts, Vendor, vendor};
-pub(crate) use vendor::{VENDORS, take_text, tool_call};
+pub use vendor::{Enforces, Facts, VENDORS, Vendor, vendor};
+pub(crate) use vendor::{take_text, tool_call};

@@ -1,6 +1,8 @@
 //! Registering an MCP server with a vendor's CLI, through that CLI's own command.
 
 use std::collections::BTreeSet;
+use std::fs;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -68,23 +70,28 @@ impl Targets {
         server: &Server,
         pinned: &[(&str, String)],
     ) -> Result<BTreeSet<String>> {
-        // Claude Code doesn't add a name twice. Any real trouble shows again below.
-        let _ = self.unregister(client, name);
         let (vendor, program) = (cli(client)?, self.program(client)?.path);
         let strips = vendor.facts().strips_servers_environment;
         let forwarded = if strips { self.sign_in_names() } else { BTreeSet::new() };
         let entry = Entry { name, server, pinned, forwarded };
-        call(vendor, &program, "add", name, vendor.server_arguments(&entry))?;
-        vendor.complete_entry(&entry)?;
+        all_or_nothing(&vendor.servers_file(), || {
+            // Claude Code doesn't add a name twice. Any real trouble shows again below.
+            let _ = call(vendor, &program, "remove", name, Vec::new());
+            call(vendor, &program, "add", name, vendor.server_arguments(&entry))?;
+            vendor.complete_entry(&entry)
+        })?;
         Ok(entry.forwarded)
     }
 
     /// Takes that server away again. It is no error if there is none.
     pub fn unregister(&self, client: &str, name: &str) -> Result<()> {
-        match call(cli(client)?, &self.program(client)?.path, "remove", name, Vec::new()) {
-            Err(Error::Command(said)) if said.contains("No MCP server") => Ok(()),
-            other => other,
-        }
+        let (vendor, program) = (cli(client)?, self.program(client)?.path);
+        all_or_nothing(&vendor.servers_file(), || {
+            match call(vendor, &program, "remove", name, Vec::new()) {
+                Err(Error::Command(said)) if said.contains("No MCP server") => Ok(()),
+                other => other,
+            }
+        })
     }
 
     fn sign_in_names(&self) -> BTreeSet<String> {
@@ -97,6 +104,44 @@ impl Targets {
         let names = names.chain(self.passed.iter().cloned());
         names.filter(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')).collect()
     }
+}
+
+/// Puts `file` back as it was if `edit` fails. A CLI may replace a link with a plain file, and the
+/// link is then restored, with the new text in the file that it leads to.
+fn all_or_nothing(file: &Path, edit: impl FnOnce() -> Result<()>) -> Result<()> {
+    let (link, before) = (fs::read_link(file).ok(), fs::read(file).ok());
+    let real = fs::canonicalize(file)
+        .unwrap_or_else(|_| file.with_file_name("").join(link.as_deref().unwrap_or(file)));
+    let edited = edit();
+    let mend = || {
+        let now = fs::read(file).ok();
+        let wanted = if edited.is_ok() { now } else { before.or(now) };
+        if let Some(text) = wanted.filter(|text| fs::read(&real).ok().as_ref() != Some(text)) {
+            replace(&real, &text)?;
+        }
+        Ok::<_, io::Error>(())
+    };
+    let mended = mend();
+    let relinked = match link.filter(|_| !file.is_symlink()) {
+        Some(link) => {
+            let make = |draft: &Path| std::os::unix::fs::symlink(&link, draft);
+            let draft = tempfile::Builder::new().make_in(file.with_file_name(""), make);
+            draft.and_then(|draft| Ok(draft.persist(file)?))
+        }
+        None => Ok(()),
+    };
+    edited.and(mended.and(relinked).map_err(Error::command(&format!("write {}", real.display()))))
+}
+
+/// Replaces a file in one step, and keeps its permissions.
+pub(crate) fn replace(file: &Path, text: &[u8]) -> io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(file.with_file_name(""))?;
+    draft.write_all(text)?;
+    if let Ok(old) = file.metadata() {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.as_file().sync_all()?;
+    Ok(draft.persist(file).map(drop)?)
 }
 
 fn cli(name: &str) -> Result<&'static dyn Vendor> {

@@ -1,17 +1,15 @@
 //! A vendor's CLI is one module that implements [`Vendor`], and one entry in `VENDORS`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use agent_policy::TargetKind;
 use serde_json::Value;
 
 use crate::registration::Entry;
-use crate::{
-    Activity, Assignment, FailureKind, Folders, Invocation, Turn, Usage, claude, codex, gemini,
-};
+use crate::{Activity, FailureKind, Invocation, Result, Turn, Usage, claude, codex, gemini};
 
 /// In the order in which an installed one is picked.
-pub(crate) const VENDORS: [&dyn Vendor; 3] = [&claude::Claude, &codex::Codex, &gemini::Gemini];
+pub const VENDORS: [&dyn Vendor; 3] = [&claude::Claude, &codex::Codex, &gemini::Gemini];
 
 /// The CLI of this name. Any other target is a custom one.
 pub fn vendor(name: &str) -> Option<&'static dyn Vendor> {
@@ -36,6 +34,22 @@ pub struct Facts {
     /// The flags that make its `mcp add` and `mcp remove` act for the user, not one project.
     pub(crate) user_scope: &'static [&'static str],
     pub(crate) strips_servers_environment: bool,
+    pub(crate) enforces: Enforces,
+}
+
+/// What a target's own rules hold it to. The kernel, or a look at its changes, must do the rest.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Enforces {
+    /// It neither opens nor searches a hidden path.
+    pub hiding: bool,
+    /// It changes no existing path that must stay as it is.
+    pub read_only: bool,
+    /// It makes no new path that is protected.
+    pub new_protected_paths: bool,
+    /// It makes no new path that matches one of the user's rules.
+    pub new_denied_paths: bool,
+    /// It has no shell, so it can't unpack git's history.
+    pub no_shell: bool,
 }
 
 /// How to call one vendor's CLI, and how to read it.
@@ -43,13 +57,55 @@ pub trait Vendor: Sync {
     /// What doesn't change about it.
     fn facts(&self) -> &'static Facts;
 
+    /// The target's name.
+    fn name(&self) -> &'static str {
+        self.facts().name
+    }
+
     /// A command to run first, whose output [`Turn::survey`] then holds.
-    fn survey(&self, _turn: &Turn) -> Result<Option<Invocation>, String> {
+    fn survey(&self, _turn: &Turn) -> Result<Option<Invocation>> {
         Ok(None)
     }
 
+    /// A command that fails if the CLI's own sandbox can't start for this turn.
+    fn sandbox_check(&self, _turn: &Turn) -> Result<Option<Invocation>> {
+        Ok(None)
+    }
+
+    /// The arguments with which it fails if its own sandbox can't start at all.
+    fn sandbox_probe(&self) -> Option<&'static [&'static str]> {
+        None
+    }
+
+    /// Where it keeps the user's sign-in and conversations: its folders, and the files in them
+    /// that stay hidden even from a child that works there.
+    fn private_paths(&self) -> Vec<PathBuf>;
+
+    /// The user's own instructions for it, unless it reads them by itself.
+    fn personal_instructions(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// The files in the project's directory `dir` that would change where a run's requests go.
+    fn project_sign_in(&self, _dir: &Path) -> Result<Vec<PathBuf>> {
+        Ok(Vec::new())
+    }
+
+    /// Whether such a file is by its name one person's, and not meant to come with the project.
+    fn is_personal(&self, _file: &Path) -> bool {
+        true
+    }
+
+    /// Whether the user has told the CLI to trust `dir`.
+    fn trusts(&self, _dir: &Path) -> bool {
+        false
+    }
+
+    /// The file in which its `mcp add` keeps the user's servers.
+    fn servers_file(&self) -> PathBuf;
+
     /// Reads the user's settings at most, and writes nothing.
-    fn invocation(&self, turn: &Turn) -> Result<Invocation, String>;
+    fn invocation(&self, turn: &Turn) -> Result<Invocation>;
 
     /// What one line of its standard output means. An unknown event means nothing.
     fn activities(&self, event: Value) -> Vec<Activity>;
@@ -80,13 +136,8 @@ pub trait Vendor: Sync {
     }
 
     /// Sets what its `mcp add` has no flag for.
-    fn complete_entry(&self, _entry: &Entry) -> crate::Result<()> {
+    fn complete_entry(&self, _entry: &Entry) -> Result<()> {
         Ok(())
-    }
-
-    /// Files outside the run's directory that must go when the run ends.
-    fn litter(&self, _job: &Assignment, _folders: &Folders) -> Vec<PathBuf> {
-        Vec::new()
     }
 }
 

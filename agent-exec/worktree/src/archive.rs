@@ -22,13 +22,29 @@ const BLOCK: u64 = 256 << 10;
 pub(crate) struct Entry {
     pub(crate) path: PathBuf,
     pub(crate) stamp: Stamp,
-    /// Git ignores the file; it is here because `.worktreeinclude` names it.
+    /// Git ignores the file.
     pub(crate) ignored: bool,
+    pub(crate) kept: Kept,
     pub(crate) offset: u64,
     pub(crate) len: u64,
 }
 
+/// What an archive holds of a file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Kept {
+    #[default]
+    Content,
+    /// The id of a blob that git has of it, a space, and the file's size.
+    BlobId,
+    /// Only its stamp.
+    Nothing,
+}
+
 impl Entry {
+    pub(crate) fn stamp_only(path: &Path, stamp: Stamp) -> Self {
+        Self { stamp, kept: Kept::Nothing, ..Self::absent(path) }
+    }
+
     pub(crate) fn absent(path: &Path) -> Self {
         Self { path: path.to_owned(), ..Self::default() }
     }
@@ -68,15 +84,15 @@ impl<'a> Writer<'a> {
             copy.write_all(&block[..count])?;
             len += count as u64;
         }
-        Ok(Entry { path: path.to_owned(), stamp, ignored: false, offset, len })
+        Ok(Entry { path: path.to_owned(), stamp, ignored: false, kept: Kept::Content, offset, len })
     }
 
     pub(crate) fn finish(self, entries: &[Entry]) -> io::Result<()> {
         let (start, mut table) = (self.end.into_inner(), Vec::new());
-        for Entry { path, stamp, ignored, offset, len } in entries {
+        for Entry { path, stamp, ignored, kept, offset, len } in entries {
             let path = to_bytes(path);
-            let (mode, ignored) = (u64::from(stamp.mode), u64::from(*ignored));
-            let numbers = [mode, stamp.inode, stamp.changed, ignored, *offset, *len];
+            let (mode, flags) = (u64::from(stamp.mode), u64::from(*ignored) | (*kept as u64) << 1);
+            let numbers = [mode, stamp.inode, stamp.changed, flags, *offset, *len];
             for number in numbers.into_iter().chain([path.len() as u64]) {
                 table.extend_from_slice(&number.to_le_bytes());
             }
@@ -85,6 +101,24 @@ impl<'a> Writer<'a> {
         table.extend_from_slice([start, SEAL].map(u64::to_le_bytes).as_flattened());
         self.file.write_all_at(&table, start)
     }
+}
+
+/// Puts an archive at `path` in one step that survives a power cut. `fill` adds the contents.
+pub(crate) fn replace(
+    path: &Path,
+    fill: impl FnOnce(&Writer) -> Result<Vec<Entry>, Error>,
+) -> Result<(), Error> {
+    let dir = path.parent().unwrap_or(path);
+    let file = tempfile::NamedTempFile::new_in(dir).at(dir)?;
+    let writer = Writer::new(file.as_file());
+    let entries = fill(&writer)?;
+    writer.finish(&entries).and_then(|()| file.as_file().sync_all()).at(path)?;
+    file.persist(path).map_err(|failed| failed.error).at(path)?;
+    sync_dir(dir)
+}
+
+pub(crate) fn sync_dir(dir: &Path) -> Result<(), Error> {
+    File::open(dir).and_then(|dir| dir.sync_all()).at(dir)
 }
 
 pub(crate) struct Archive {
@@ -109,11 +143,13 @@ impl Archive {
 
         let (mut rest, mut entries) = (&table[..], Vec::new());
         while !rest.is_empty() {
-            let [mode, inode, changed, ignored, offset, len, path_len] =
+            let [mode, inode, changed, flags, offset, len, path_len] =
                 numbers(&mut rest).ok_or_else(damaged)?;
             let path = from_bytes(rest.split_off(..path_len as usize).ok_or_else(damaged)?).into();
             let stamp = Stamp { mode: mode as u32, len, inode, changed };
-            entries.push(Entry { path, stamp, ignored: ignored != 0, offset, len });
+            let kept = [Kept::Content, Kept::BlobId, Kept::Nothing].get(flags as usize >> 1);
+            let (ignored, kept) = (flags & 1 != 0, *kept.ok_or_else(damaged)?);
+            entries.push(Entry { path, stamp, ignored, kept, offset, len });
         }
         Ok(Self { file, path: path.to_owned(), entries, written: stamp.changed })
     }

@@ -9,19 +9,27 @@ use std::io;
 use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use crate::archive::{Entry, Writer};
+use crate::archive::{Entry, Kept, Writer};
 use crate::error::{At, Error};
 use crate::parallel;
 use crate::raw_path::{from_bytes, parents, to_bytes};
-use crate::repository::{Repository, has_git};
+use crate::repository::Repository;
 use crate::stamp::{Kind, Stamp};
 
 /// Copies the working tree of `origin` to `checkout`, and records what it copied in `start`.
-pub(crate) fn fill(origin: &Repository, checkout: &Path, start: &Path) -> Result<(), Error> {
+/// Returns the files that the caller may not read, and that are therefore left out.
+pub(crate) fn fill(
+    origin: &Repository,
+    checkout: &Path,
+    start: &Path,
+) -> Result<Vec<PathBuf>, Error> {
     let file = File::create_new(start).at(start)?;
     let archive = Writer::new(&file);
     let entries = copy_repository(origin, Path::new(""), checkout, &archive)?;
-    archive.finish(&entries).at(start)
+    let (unreadable, entries): (Vec<_>, Vec<_>) =
+        entries.into_iter().partition(|entry| entry.kept == Kept::Nothing);
+    archive.finish(&entries).at(start)?;
+    Ok(unreadable.into_iter().map(|entry| entry.path).collect())
 }
 
 /// Copies one repository, which is the submodule at `prefix` unless that is empty.
@@ -38,20 +46,23 @@ fn copy_repository(
 
     let copied = parallel::map(&files, 256, |(path, ignored)| {
         let (from, to) = (origin.root.join(path), target.join(path));
-        let entry = copy_file(&from, &to, &prefix.join(path), archive)?;
+        let entry = match copy_file(&from, &to, &prefix.join(path), archive) {
+            Err(Error::Io { path: at, cause })
+                if at == from && cause.kind() == io::ErrorKind::PermissionDenied =>
+            {
+                Some(Entry::stamp_only(&prefix.join(path), Stamp::default()))
+            }
+            copied => copied?,
+        };
         Ok(entry.map(|entry| Entry { ignored: *ignored, ..entry }))
     })?;
     let (submodules, mut entries): (Vec<_>, Vec<_>) =
         copied.into_iter().flatten().partition(|entry| entry.kind() == Kind::Directory);
     for Entry { path, .. } in submodules {
-        let (dir, root) = (checkout.join(&path), origin.root.join(relative(&path, prefix)));
+        let dir = checkout.join(&path);
         fs::create_dir_all(&dir).at(&dir)?;
-        match has_git(&root).then(|| Repository::discover(&root)) {
-            Some(Ok((submodule, _))) if submodule.root == root => {
-                entries.extend(copy_repository(&submodule, &path, checkout, archive)?);
-            }
-            Some(Err(error)) if !error.is_input() => return Err(error),
-            _ => {}
+        if let Some(submodule) = origin.nested(&relative(&path, prefix))? {
+            entries.extend(copy_repository(&submodule, &path, checkout, archive)?);
         }
     }
     Ok(entries)
@@ -93,7 +104,7 @@ fn make_directories(
     let mut made = HashSet::new();
     for dir in wanted {
         if parents(dir).next().is_none_or(|parent| made.contains(parent))
-            && Stamp::of(&from.join(dir))?.kind() == Kind::Directory
+            && Stamp::of(&from.join(dir)).is_ok_and(|stamp| stamp.kind() == Kind::Directory)
         {
             fs::create_dir_all(to.join(dir)).at(&to.join(dir))?;
             made.insert(dir.to_owned());

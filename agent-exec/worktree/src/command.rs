@@ -2,12 +2,13 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, Output, Stdio};
+use std::time::Instant;
 
-use crate::error::{At, Error};
+use crate::Error;
+use crate::process::run;
 
 /// These only say where git and the user's settings are. Every other `GIT_*` is dropped: a hook
 /// that calls us exports some, and they would point git at another repository or index.
@@ -51,6 +52,8 @@ pub(crate) const DIFF_FLAGS: [&str; 5] =
 pub(crate) struct Git {
     name: &'static str,
     command: Command,
+    input: Vec<u8>,
+    deadline: Option<Instant>,
 }
 
 impl Git {
@@ -66,13 +69,18 @@ impl Git {
         command.envs([
             ("GIT_ALLOW_PROTOCOL", "none"),
             ("GIT_FLUSH", "0"),
+            ("GIT_NO_REPLACE_OBJECTS", "1"),
             ("GIT_OPTIONAL_LOCKS", "0"),
             ("GIT_TERMINAL_PROMPT", "0"),
             ("LC_ALL", "C"),
         ]);
         command.arg("-C").arg(dir).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         command.args(options).arg(name).stdin(Stdio::null());
-        Self { name, command }
+        Self { name, command, input: Vec::new(), deadline: None }
+    }
+
+    pub(crate) fn until(self, deadline: Option<Instant>) -> Self {
+        Self { deadline, ..self }
     }
 
     pub(crate) fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -103,18 +111,19 @@ impl Git {
         self
     }
 
-    /// Input goes through a file, since a pipe would need a thread to avoid deadlock.
-    pub(crate) fn input(self, bytes: &[u8]) -> Result<Self, Error> {
-        let file = tempfile::tempfile().and_then(|mut file| {
-            file.write_all(bytes)?;
-            file.rewind().map(|()| file)
-        });
-        Ok(self.stdin(file.at(&std::env::temp_dir())?))
+    pub(crate) fn input(mut self, input: Vec<u8>) -> Self {
+        self.command.stdin(Stdio::piped());
+        Self { input, ..self }
     }
 
-    pub(crate) fn output(mut self) -> Result<Vec<u8>, Error> {
-        let output = self.command.output().map_err(Error::Spawn)?;
-        self.check(output.status, &output.stderr).map(|()| output.stdout)
+    pub(crate) fn output(self) -> Result<Vec<u8>, Error> {
+        self.first_bytes(usize::MAX)
+    }
+
+    /// The output, and the warnings that git gave though it succeeded.
+    pub(crate) fn output_and_warnings(mut self) -> Result<(Vec<u8>, Vec<u8>), Error> {
+        let output = self.run(usize::MAX)?;
+        self.check(&output).map(|()| (output.stdout, output.stderr))
     }
 
     /// The output, or `None` if the exit code is one by which this command says no.
@@ -122,11 +131,11 @@ impl Git {
         mut self,
         is_no: impl Fn(i32) -> bool,
     ) -> Result<Option<Vec<u8>>, Error> {
-        let output = self.command.output().map_err(Error::Spawn)?;
+        let output = self.run(usize::MAX)?;
         if output.status.code().is_some_and(is_no) {
             return Ok(None);
         }
-        self.check(output.status, &output.stderr).map(|()| Some(output.stdout))
+        self.check(&output).map(|()| Some(output.stdout))
     }
 
     /// A one-line answer, or `None` on exit code 1.
@@ -137,24 +146,24 @@ impl Git {
 
     /// At most `limit` bytes of the output. Git is stopped once it has given that many.
     pub(crate) fn first_bytes(mut self, limit: usize) -> Result<Vec<u8>, Error> {
-        let temp = std::env::temp_dir();
-        let mut stderr = tempfile::tempfile().at(&temp)?;
-        self.command.stdout(Stdio::piped()).stderr(stderr.try_clone().at(&temp)?);
-        let mut child = self.command.spawn().map_err(Error::Spawn)?;
-        let mut output = Vec::new();
-        // Dropping the pipe ends git at its next write.
-        let read = child.stdout.take().map(|out| out.take(limit as u64).read_to_end(&mut output));
-        let status = child.wait().map_err(Error::Spawn)?;
-        read.transpose().map_err(Error::Spawn)?;
-        if output.len() < limit {
-            let mut message = Vec::new();
-            stderr.rewind().and_then(|()| stderr.read_to_end(&mut message)).at(&temp)?;
-            self.check(status, &message)?;
+        let output = self.run(limit)?;
+        if output.stdout.len() < limit {
+            self.check(&output)?;
         }
-        Ok(output)
+        Ok(output.stdout)
     }
 
-    fn check(&self, status: ExitStatus, stderr: &[u8]) -> Result<(), Error> {
+    fn run(&mut self, limit: usize) -> Result<Output, Error> {
+        run(&mut self.command, &self.input, limit, self.deadline).map_err(|cause| {
+            match cause.kind() {
+                std::io::ErrorKind::TimedOut => Error::TimedOut(self.name),
+                std::io::ErrorKind::NotFound => Error::NoGit,
+                _ => Error::Spawn(cause),
+            }
+        })
+    }
+
+    fn check(&self, Output { status, stderr, .. }: &Output) -> Result<(), Error> {
         if status.success() {
             return Ok(());
         }

@@ -35,37 +35,64 @@ pub enum Error {
          shallow clone, run `git fetch --unshallow`"
     )]
     NoMergeBase(String, String),
-    /// A clean tree is to be compared with the default branch, and none stands out.
-    #[error("nothing is uncommitted and no default branch was found. Name one with --diff=BASE")]
-    NoDefaultBranch,
-    /// These paths cannot take the run's changes without losing the caller's own.
+    /// A branch is to be compared with the default branch, and none is found.
     #[error(
-        "nothing was applied: the changes conflict with what is now at {}. Undo or move your own \
-         edits there and apply again, or merge by hand from the worktree that the run's status names",
+        "the branch cannot be reviewed, since no default branch was found to compare it with. Name \
+         one with --diff=BASE, or give --diff=HEAD for the uncommitted work alone. A clone of one \
+         branch needs `git remote set-branches origin '*' && git fetch` first, with `--unshallow` \
+         if it is shallow"
+    )]
+    NoDefaultBranch,
+    /// These paths cannot take the changes without losing the caller's own.
+    #[error(
+        "nothing was changed: the run's changes conflict with what is now at {}. Undo or move your \
+         own edits there and try again, or name the other paths after the run's id",
         list(.0)
     )]
     Conflict(Vec<String>),
-    /// The run changed these [protected](agent_policy::PROTECTED) paths.
+    /// The changes touch these protected paths.
     #[error(
-        "nothing was applied: the run changed {}, and hooks and agent settings are protected. Read \
-         the run's diff and copy what you trust by hand, or discard it",
+        "nothing was applied: the run changed {}, and hooks, agent settings and denied paths are \
+         protected. Read the run's diff, then name the other paths after its id, or discard it",
         list(.0)
     )]
     Protected(Vec<String>),
-    /// A directory outside git holds too much to keep track of.
+    /// These paths were picked from the changes, and have none.
+    #[error("the run did not change {}. Its status names the files that it did", list(.0))]
+    Unchanged(Vec<String>),
+    /// The working tree that the changes were made for is no longer there.
     #[error(
-        "{0:?} holds more than {1} files and is not tracked by git, so changes in it cannot be \
-         listed. Use a smaller directory, or a git repository"
+        "the run began in {0:?}, which has been moved or replaced. Go to the project where it now \
+         is, and add --force"
     )]
-    TooManyFiles(PathBuf, usize),
+    Moved(PathBuf),
+    /// The working tree is on another branch than the changes were made for.
+    #[error(
+        "the run began on {then:?}, and {root:?} is now on {now:?}. Switch back, or add --force \
+         there to change this branch's files"
+    )]
+    OtherBranch {
+        /// The working tree.
+        root: PathBuf,
+        /// The branch on which the run began, or `HEAD`.
+        then: String,
+        /// The one that is checked out.
+        now: String,
+    },
     /// The worktree's changes were never frozen, or have been removed.
     #[error("no changes are on record for the worktree {0:?}. Wait for its run to end")]
     NotCaptured(PathBuf),
     /// A configured filter or hook has a name that git's `-c` cannot express.
     #[error("the git setting {0:?} cannot be switched off. Rename it without the `=`")]
     Setting(String),
+    /// Git is not installed.
+    #[error("git was not found. Install git 2.30 or newer and put it on PATH")]
+    NoGit,
+    /// This subcommand was still running at the deadline, and was ended.
+    #[error("`git {0}` did not finish in time, and was ended")]
+    TimedOut(&'static str),
     /// Git could not be started.
-    #[error("cannot run git: {0}. Install git 2.30 or newer and put it on PATH")]
+    #[error("cannot run git: {0}")]
     Spawn(io::Error),
     /// Git reported a failure.
     #[error("`git {command}` failed: {message}. Check that `git status` works there")]
@@ -85,13 +112,13 @@ pub enum Error {
     },
     /// Applying failed half-way, and so did putting the files back.
     #[error(
-        "{cause}. Some files could not be put back: copy the earlier versions from {backup:?}, \
-         then delete it"
+        "{cause}. Some files could not be put back yet, and the next command will try again. \
+         Their earlier versions are in {backup:?}"
     )]
     Rollback {
         /// The first failure.
         cause: Box<Error>,
-        /// Holds the displaced files under their own paths.
+        /// Holds the displaced files, and the journal that names them.
         backup: PathBuf,
     },
 }
@@ -99,7 +126,15 @@ pub enum Error {
 impl Error {
     /// Whether the request was at fault, as opposed to git or the system failing.
     pub fn is_input(&self) -> bool {
-        !matches!(self, Self::Spawn(_) | Self::Git { .. } | Self::Io { .. } | Self::Rollback { .. })
+        !matches!(
+            self,
+            Self::NoGit
+                | Self::TimedOut(_)
+                | Self::Spawn(_)
+                | Self::Git { .. }
+                | Self::Io { .. }
+                | Self::Rollback { .. }
+        )
     }
 }
 

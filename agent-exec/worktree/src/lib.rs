@@ -1,33 +1,66 @@
-//! What a run needs from git: the change under review ([`review_diff`]), a checkout of its own
-//! ([`Worktree`]) and the files that it changed in place ([`Baseline`]).
+//! Diffs, snapshots and copies of a git working tree, and landing changes in one.
+//!
+//! - [`review_diff`] gives a change as text, with an account of every changed path.
+//! - A [`Worktree`] is a copy to work in, and a [`Snapshot`] records a directory that is worked in
+//!   directly. Each ends in a [`ChangeSet`], which can be shown, landed or reversed.
+//! - [`inventory`], [`hooks_and_settings`] and [`history_holds`] say what a tree holds.
 //!
 //! Git 2.30 or newer is enough. It runs with hooks, `fsmonitor`, filters, `textconv` and external
-//! diff off, so nothing that a child leaves in a directory gets a command run. The caller's index
-//! is never written, and no thread outlives a call.
+//! diff off, so nothing that is left in a directory gets a command run. The caller's index is never
+//! written, and no thread outlives a call.
+//!
+//! ```
+//! use depute_worktree::Snapshot;
+//!
+//! let (project, own) = (tempfile::tempdir()?, tempfile::tempdir()?);
+//! let file = project.path().join("notes.txt");
+//! std::fs::write(&file, "mine\n")?;
+//!
+//! let snapshot = Snapshot::take(project.path(), own.path(), &[])?;
+//! std::fs::write(&file, "overwritten\n")?;
+//! assert_eq!(snapshot.capture(&|_| false)?.changed, ["notes.txt"]);
+//!
+//! let undo = snapshot.changes()?.ok_or("not captured")?.reversed();
+//! undo.land(snapshot.root(), snapshot.prefix(), &own.path().join("marker"))?.close()?;
+//! assert_eq!(std::fs::read_to_string(&file)?, "mine\n");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod archive;
-mod baseline;
-mod capture;
+mod blobs;
+mod change_set;
 mod checkout;
 mod command;
-mod diff_spec;
 mod error;
+mod history;
+mod hooks;
+mod index;
+mod inventory;
 mod landing;
-mod merge;
+mod origin;
 mod parallel;
 mod patch;
+mod process;
 mod raw_path;
+mod recording;
 mod removal;
 mod repository;
 mod review;
+mod scan;
+mod snapshot;
 mod stamp;
-mod watch_list;
 mod worktree;
 
-pub use baseline::Baseline;
-pub use capture::Captured;
-pub use diff_spec::DiffSpec;
+pub use change_set::{Captured, ChangeSet};
 pub use error::Error;
-pub use repository::project_root;
-pub use review::{ReviewDiff, review_diff};
+pub use history::{PathSet, history_holds};
+pub use hooks::hooks_and_settings;
+pub use inventory::{Item, inventory, is_tracked};
+pub use landing::{Landed, recover};
+pub use removal::remove_tree;
+pub use repository::{GitDirs, project_root};
+pub use review::{
+    ChangedFile, DiffSpec, Reason, ReviewDiff, ReviewOptions, export_revision, review_diff,
+};
+pub use snapshot::{REFUSED_SUFFIX, Snapshot};
 pub use worktree::Worktree;

@@ -1,4 +1,4 @@
-//! Git's diff and merge, run on frozen changes in a scratch repository.
+//! Git's diff and merge, run on given contents in a scratch repository.
 //!
 //! It has no attributes and none of the project's settings, so neither the child nor the user can
 //! hide a change from the patch or have a driver run.
@@ -6,34 +6,76 @@
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Seek, Write};
+use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use tempfile::TempDir;
 
-use crate::capture::{Frozen, is_git};
 use crate::command::{DIFF_FLAGS, Git};
 use crate::error::{At, Error};
-use crate::raw_path::{fields, from_bytes, to_bytes};
+use crate::raw_path::{fields, from_bytes, quoted};
+use crate::scan::is_git;
 use crate::stamp::{Kind, is_binary};
 
 const SIDES: [&str; 2] = ["refs/heads/before", "refs/heads/after"];
 
-pub(crate) struct Scratch(TempDir);
+/// A file on one side of a comparison.
+pub(crate) struct Version<'a> {
+    pub(crate) path: &'a Path,
+    pub(crate) kind: Kind,
+    pub(crate) len: u64,
+    pub(crate) content: Box<dyn Read + 'a>,
+}
+
+/// The files before, and the files after.
+pub(crate) type Sides<'a> = [Vec<Version<'a>>; 2];
+
+/// The part of a patch that concerns one file.
+pub(crate) struct FilePatch {
+    /// Both names of a file that was renamed, the new one last.
+    pub(crate) paths: Vec<PathBuf>,
+    pub(crate) text: String,
+}
+
+pub(crate) struct Scratch {
+    dir: TempDir,
+    deadline: Option<Instant>,
+}
 
 impl Scratch {
-    pub(crate) fn new() -> Result<Self, Error> {
-        tempfile::tempdir().map(Self).at(&std::env::temp_dir())
+    pub(crate) fn new(deadline: Option<Instant>) -> Result<Self, Error> {
+        tempfile::tempdir().map(|dir| Self { dir, deadline }).at(&std::env::temp_dir())
     }
 
     /// `object_format` must be the project's for `git apply` to accept a binary change there.
-    pub(crate) fn patch(&self, frozen: &Frozen, object_format: &str) -> Result<Vec<u8>, Error> {
-        self.compare(frozen, object_format, &["--patch", "--binary"])
+    pub(crate) fn patch(&self, sides: Sides, object_format: &str) -> Result<Vec<u8>, Error> {
+        self.compare(sides, object_format, &["--patch", "--binary"])
+    }
+
+    /// The patch of text files, file by file.
+    pub(crate) fn file_patches(&self, sides: Sides) -> Result<Vec<FilePatch>, Error> {
+        let output = self.compare(sides, "sha1", &["--raw", "-z", "--patch", "--text"])?;
+        // An empty field ends the list of files.
+        let Some(end) = memchr::memmem::find(&output, b"\0\0") else { return Ok(Vec::new()) };
+        let patch = String::from_utf8_lossy(&output[end + 2..]);
+        let mut starts = patch.match_indices("\ndiff --git ").map(|(newline, _)| newline + 1);
+        let (mut fields, mut files, mut start) = (fields(&output[..end]), Vec::new(), 0);
+        while let Some(header) = fields.next() {
+            let status = header.rsplit(|&byte| byte == b' ').next().unwrap_or_default();
+            let names = fields.by_ref().take(if status.starts_with(b"R") { 2 } else { 1 });
+            let paths = names.map(|path| from_bytes(path).to_owned()).collect();
+            // A file that became a link is shown as a deletion and an addition.
+            let end = starts.nth(usize::from(status == b"T")).unwrap_or(patch.len());
+            files.push(FilePatch { paths, text: patch[start..end].to_owned() });
+            start = end;
+        }
+        Ok(files)
     }
 
     /// The new name of each file that was renamed.
-    pub(crate) fn renames(&self, frozen: &Frozen) -> Result<HashMap<PathBuf, PathBuf>, Error> {
-        let output = self.compare(frozen, "sha1", &["--name-status", "--diff-filter=R", "-z"])?;
+    pub(crate) fn renames(&self, sides: Sides) -> Result<HashMap<PathBuf, PathBuf>, Error> {
+        let output = self.compare(sides, "sha1", &["--name-status", "--diff-filter=R", "-z"])?;
         let fields: Vec<_> = fields(&output).map(from_bytes).collect();
         Ok(fields.as_chunks().0.iter().map(|[_, old, new]| (old.into(), new.into())).collect())
     }
@@ -50,17 +92,17 @@ impl Scratch {
         }
         let names = ["ours", "base", "theirs"];
         for (name, version) in names.iter().zip(&versions) {
-            fs::write(self.0.path().join(name), version).at(self.0.path())?;
+            fs::write(self.dir.path().join(name), version).at(self.dir.path())?;
         }
         // The exit code counts the conflicts.
         let git = self.git("merge-file").args(["--stdout", "--quiet"]).args(names);
         git.output_unless(|code| (1..128).contains(&code))
     }
 
-    fn compare(&self, frozen: &Frozen, hash: &str, format: &[&str]) -> Result<Vec<u8>, Error> {
+    fn compare(&self, sides: Sides, hash: &str, format: &[&str]) -> Result<Vec<u8>, Error> {
         let init = self.git("init").args(["--quiet", "--bare", "--template="]);
         init.arg(format!("--object-format={hash}")).output()?;
-        let stream = import_stream(frozen, self.0.path()).at(self.0.path())?;
+        let stream = import_stream(sides, self.dir.path()).at(self.dir.path())?;
         self.git("fast-import").args(["--quiet", "--depth=0"]).stdin(stream).output()?;
         self.git("diff-tree").args(DIFF_FLAGS).args(format).args(SIDES).arg("--").output()
     }
@@ -76,7 +118,8 @@ impl Scratch {
         ];
         let settings = settings.into_iter().flat_map(|setting| ["-c", setting]);
         let options: Vec<_> = settings.chain(["--git-dir=store"]).map(OsStr::new).collect();
-        Git::new(self.0.path(), &options, name)
+        Git::new(self.dir.path(), &options, name)
+            .until(self.deadline)
             .env("GIT_ATTR_NOSYSTEM", "1")
             .env("GIT_CONFIG_COUNT", "0")
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
@@ -85,22 +128,20 @@ impl Scratch {
 }
 
 /// Input for `git fast-import`: one commit for each side, holding the changed paths only.
-fn import_stream(frozen: &Frozen, dir: &Path) -> io::Result<File> {
+fn import_stream(sides: Sides, dir: &Path) -> io::Result<File> {
     let mut stream = BufWriter::new(tempfile::tempfile_in(dir)?);
-    for (side, name) in SIDES.iter().enumerate() {
+    for (name, versions) in SIDES.iter().zip(sides) {
         writeln!(stream, "commit {name}\ncommitter depute <> 0 +0000\ndata 0")?;
-        for entry in frozen.changes().iter().map(|change| &change[side]) {
-            let mode = match entry.kind() {
-                _ if is_git(&entry.path) => continue,
+        for Version { path, kind, len, mut content } in versions {
+            let mode = match kind {
+                _ if is_git(path) => continue,
                 Kind::File => "100644",
                 Kind::Executable => "100755",
                 Kind::Link => "120000",
                 Kind::Absent | Kind::Directory | Kind::Special => continue,
             };
-            write!(stream, "M {mode} inline \"")?;
-            to_bytes(&entry.path).iter().try_for_each(|byte| write!(stream, "\\{byte:03o}"))?;
-            writeln!(stream, "\"\ndata {}", entry.len)?;
-            io::copy(&mut frozen.0.content(entry), &mut stream)?;
+            writeln!(stream, "M {mode} inline {}\ndata {len}", quoted(path))?;
+            io::copy(&mut content, &mut stream)?;
             writeln!(stream)?;
         }
     }

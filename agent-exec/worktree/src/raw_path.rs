@@ -52,6 +52,12 @@ pub(crate) fn to_bytes(path: &Path) -> &[u8] {
     path.as_os_str().as_bytes()
 }
 
+/// In quotes as git reads them, where a line break would otherwise end the path.
+pub(crate) fn quoted(path: &Path) -> String {
+    let escaped: String = to_bytes(path).iter().map(|byte| format!("\\{byte:03o}")).collect();
+    format!("\"{escaped}\"")
+}
+
 /// The fields of git's `-z` output.
 pub(crate) fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|&byte| byte == 0).filter(|field| !field.is_empty())

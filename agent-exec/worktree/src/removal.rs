@@ -27,7 +27,11 @@ pub(crate) fn remove_large_tree(root: &Path) -> Result<(), Error> {
 }
 
 /// Deletes whatever is at `path`, even the read-only directories that some build tools leave.
-pub(crate) fn remove_tree(path: &Path) -> io::Result<()> {
+///
+/// # Errors
+///
+/// When a file cannot be deleted.
+pub fn remove_tree(path: &Path) -> io::Result<()> {
     let Some(metadata) = if_present(fs::symlink_metadata(path))? else { return Ok(()) };
     if !metadata.is_dir() {
         return fs::remove_file(path);

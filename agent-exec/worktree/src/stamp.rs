@@ -55,6 +55,11 @@ impl Stamp {
         Ok(if_present(fs::symlink_metadata(path)).at(path)?.map(Self::from).unwrap_or_default())
     }
 
+    /// Whether both stamp one state of one file. An archive doesn't keep every file's size.
+    pub(crate) fn is_same(&self, other: Self) -> bool {
+        *self == Self { len: self.len, ..other }
+    }
+
     pub(crate) fn kind(&self) -> Kind {
         match self.mode & 0o170_000 {
             0 => Kind::Absent,

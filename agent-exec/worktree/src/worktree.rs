@@ -5,25 +5,27 @@ use std::fs::{self, DirBuilder, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use crate::archive::Archive;
-use crate::capture::{Capture, Captured, Frozen};
+use crate::archive::{self, Archive, Entry};
+use crate::change_set::{Captured, ChangeSet, object_format};
 use crate::error::{At, Error, if_present};
-use crate::patch::Scratch;
+use crate::origin::{self, Identity};
 use crate::raw_path::{RawPath, from_bytes, names, to_bytes};
 use crate::removal::{remove_large_tree, remove_tree};
-use crate::repository::{Repository, exclusively, without_newline};
+use crate::repository::{Repository, exclusively, path_in, without_newline};
+use crate::scan::Tree;
 use crate::stamp::Stamp;
-use crate::{checkout, landing, merge};
-use agent_policy::is_protected;
+use crate::{checkout, parallel};
 
 const CHECKOUT: &str = "checkout";
 /// The archive of every file as the checkout first had it.
 const START: &str = "start";
 const FROZEN: &str = "frozen";
-const LATER: &str = "later";
+/// The stamps of the paths that somebody else changed between two runs.
+const FOREIGN: &str = "foreign";
 
 /// A git worktree that starts as a copy of the caller's, and the changes made in it.
 ///
@@ -38,6 +40,17 @@ pub struct Worktree {
     /// The checkout's registration in the repository, noted before a child could mislead us.
     git_dir: RawPath,
     object_format: String,
+    #[serde(default)]
+    identity: Option<Identity>,
+    #[serde(default)]
+    unreadable: Vec<String>,
+}
+
+/// How the checkout differs from its start.
+struct Differences {
+    /// Each path's entry in the start, and its stamp now.
+    changes: Vec<(Entry, Stamp)>,
+    ignored: Vec<PathBuf>,
 }
 
 impl Worktree {
@@ -46,8 +59,8 @@ impl Worktree {
     /// # Errors
     ///
     /// Outside a repository, in one with no commit, and in a directory that git ignores.
-    pub fn check(cwd: &Path) -> Result<(), Error> {
-        locate(cwd).map(drop)
+    pub fn check(cwd: &Path, deadline: Option<Instant>) -> Result<(), Error> {
+        locate(cwd, deadline).map(drop)
     }
 
     /// Makes a worktree in `dir`, which must be absent or empty and is made private.
@@ -59,7 +72,7 @@ impl Worktree {
     ///
     /// As [`Worktree::check`], and when a file cannot be copied. Nothing is then left behind.
     pub fn create(cwd: &Path, dir: &Path) -> Result<Self, Error> {
-        let (origin, prefix, head) = locate(cwd)?;
+        let (origin, prefix, head) = locate(cwd, None)?;
         DirBuilder::new().recursive(true).mode(0o700).create(dir).at(dir)?;
         let dir = fs::canonicalize(dir).at(dir)?;
         if fs::read_dir(&dir).at(&dir)?.next().is_some() {
@@ -70,7 +83,9 @@ impl Worktree {
             origin: RawPath(origin.root.clone()),
             prefix: RawPath(prefix),
             git_dir: RawPath(dir.clone()),
-            object_format: if head.len() == 64 { "sha256" } else { "sha1" }.to_owned(),
+            object_format: object_format(&head),
+            identity: Some(Identity::of(&origin.root, Some(&origin))?),
+            unreadable: Vec::new(),
         };
         if let Err(error) = worktree.fill(&origin, &head) {
             // The first error is the one that explains.
@@ -86,7 +101,7 @@ impl Worktree {
         // Should `dir` lie inside the repository, this keeps it out of later copies.
         fs::write(dir.join(".gitignore"), "*\n").at(dir)?;
         // Git fails on a registration that another git is still writing.
-        exclusively(&origin.common_dir()?, || {
+        exclusively(&origin.common_dir(), || {
             let flags = ["add", "--quiet", "--detach", "--no-checkout"];
             origin.git("worktree").args(flags).arg(self.root()).arg(head).output()
         })?;
@@ -101,7 +116,7 @@ impl Worktree {
                 fs::copy(&index, self.git_dir.join(&name)).at(&index)?;
             }
         }
-        checkout::fill(origin, &self.root, &self.dir().join(START))?;
+        self.unreadable = names(checkout::fill(origin, &self.root, &self.dir().join(START))?);
         fs::create_dir_all(self.cwd()).at(&self.root)
     }
 
@@ -120,88 +135,168 @@ impl Worktree {
         &self.origin
     }
 
+    /// The caller's directory, from the top of either tree.
+    pub fn prefix(&self) -> &Path {
+        &self.prefix
+    }
+
+    /// The caller's files that could not be read, and that the checkout lacks.
+    pub fn unreadable(&self) -> &[String] {
+        &self.unreadable
+    }
+
+    /// Refuses an origin that is no longer the tree and the branch that the copy was made of.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Moved`] or [`Error::OtherBranch`].
+    pub fn check_origin(&self) -> Result<(), Error> {
+        origin::check(&self.origin, self.identity.as_ref())
+    }
+
     /// Freezes all changes since the worktree was made, in place of any frozen before. Call it
     /// once nothing of the run is left running. It also puts back the checkout's `.git` file, so
-    /// that the user's own git is not led astray there.
+    /// that the user's own git is not led astray there. If the checkout is gone, what was frozen
+    /// stands.
     ///
     /// # Errors
     ///
     /// When the checkout cannot be read or the changes cannot be stored. What was frozen stays.
     pub fn capture(&self) -> Result<Captured, Error> {
+        if !self.root.exists() {
+            return Ok(Captured { changed: self.changes()?.names(), ignored: Vec::new() });
+        }
         let link = self.root.join(".git");
         let content = [b"gitdir: ", to_bytes(&self.git_dir), b"\n"].concat();
-        remove_tree(&link).and_then(|()| fs::write(&link, content)).at(&link)?;
+        if !link.symlink_metadata().is_ok_and(|file| file.is_file())
+            || fs::read(&link).ok() != Some(content.clone())
+        {
+            remove_tree(&link).and_then(|()| fs::write(&link, content)).at(&link)?;
+        }
 
-        self.freeze_into(&self.dir().join(FROZEN))
+        let (start, foreign) = (self.start()?, self.foreign()?);
+        let Differences { mut changes, ignored } = self.differences(&start)?;
+        changes.retain(|(entry, _)| !foreign.contains(&entry.path));
+        let earlier = self.frozen()?;
+        archive::replace(&self.dir().join(FROZEN), |writer| {
+            let mut pairs = Vec::new();
+            for (before, now) in &changes {
+                pairs.push(writer.add_change(
+                    (&self.root, &before.path),
+                    (before.stamp, start.content(before)),
+                    *now,
+                )?);
+            }
+            // Where only somebody else has been since, the run's own earlier change stands.
+            if let Some(earlier) = &earlier {
+                for pair in
+                    earlier.changes().iter().filter(|[before, _]| foreign.contains(&before.path))
+                {
+                    let copy = |entry: &Entry| {
+                        writer
+                            .add(
+                                &entry.path,
+                                entry.stamp,
+                                earlier.archive.content(entry),
+                                io::sink(),
+                            )
+                            .at(self.dir())
+                    };
+                    pairs.push([copy(&pair[0])?, copy(&pair[1])?]);
+                }
+            }
+            pairs.sort_by(|a, b| a[0].path.cmp(&b[0].path));
+            Ok(pairs.into_flattened())
+        })?;
+        Ok(Captured { changed: self.changes()?.names(), ignored: names(ignored) })
     }
 
-    /// The paths that were touched in the checkout after its changes were frozen. New folders
-    /// that git ignores, such as build output, don't count.
+    /// Call this before another run works in the checkout. What has been changed there since the
+    /// last capture stays out of later ones, unless that run changes it again.
     ///
     /// # Errors
     ///
-    /// As [`Worktree::capture`], and before it.
-    pub fn touched_since_capture(&self) -> Result<Vec<String>, Error> {
-        let path = self.dir().join(LATER);
-        let ignored = self.freeze_into(&path)?.ignored;
-        let (then, now) = (self.frozen()?, Frozen(Archive::open(&path).at(&path)?));
-        let _ = fs::remove_file(&path);
-        let is_later = |name: &String| {
-            let stamp = fs::symlink_metadata(self.root.join(name)).map(Stamp::from);
-            !name.ends_with('/') && stamp.is_ok_and(|stamp| stamp.changed >= then.0.written)
-        };
-        let ignored: Vec<_> = ignored.into_iter().filter(is_later).collect();
-        let [then, now] = [&then, &now].map(|frozen| {
-            let after = frozen.changes().iter().map(|[_, after]| (&after.path, after.stamp));
-            after.collect::<HashMap<_, _>>()
-        });
-        let differs = |path: &&&PathBuf| then.get(*path) != now.get(*path);
-        let touched = then.keys().chain(now.keys()).filter(differs);
-        Ok([names(touched), ignored].concat())
+    /// As [`Worktree::touched_since_capture`].
+    pub fn exclude_later_edits(&self) -> Result<(), Error> {
+        let entry = |path: &PathBuf| Ok(Entry::stamp_only(path, Stamp::of(&self.root.join(path))?));
+        let (touched, _) = self.later_edits()?;
+        archive::replace(&self.dir().join(FOREIGN), |_| touched.iter().map(entry).collect())
     }
 
-    fn freeze_into(&self, archive: &Path) -> Result<Captured, Error> {
-        let start = self.dir().join(START);
-        let start = Archive::open(&start).at(&start)?;
+    /// The paths that [`Worktree::exclude_later_edits`] noted, and that are still as they were.
+    fn foreign(&self) -> Result<HashSet<PathBuf>, Error> {
+        let path = self.dir().join(FOREIGN);
+        let noted = if_present(Archive::open(&path))
+            .at(&path)?
+            .map(|noted| noted.entries)
+            .unwrap_or_default();
+        let is_untouched = |entry: &Entry| {
+            Stamp::of(&self.root.join(&entry.path)).is_ok_and(|now| entry.stamp.is_same(now))
+        };
+        Ok(noted.into_iter().filter(is_untouched).map(|entry| entry.path).collect())
+    }
+
+    /// The paths at which the checkout differs from its frozen changes. New folders that git
+    /// ignores, such as build output, don't count. This writes nothing.
+    ///
+    /// # Errors
+    ///
+    /// Before [`Worktree::capture`], and when the checkout cannot be read.
+    pub fn touched_since_capture(&self) -> Result<Vec<String>, Error> {
+        if !self.root.exists() {
+            return Ok(Vec::new());
+        }
+        let (touched, ignored) = self.later_edits()?;
+        Ok([names(touched), names(ignored)].concat())
+    }
+
+    /// Those that git sees, and those that it ignores.
+    fn later_edits(&self) -> Result<(Vec<PathBuf>, Vec<PathBuf>), Error> {
+        let frozen = self.changes()?;
+        let Differences { changes, mut ignored } = self.differences(&self.start()?)?;
+        ignored.retain(|path| {
+            let is_later = |stamp: Stamp| stamp.changed >= frozen.archive.written;
+            !to_bytes(path).ends_with(b"/") && Stamp::of(&self.root.join(path)).is_ok_and(is_later)
+        });
+        let then: HashMap<_, _> =
+            frozen.changes().iter().map(|[_, after]| (&after.path, after.stamp)).collect();
+        let now: HashMap<_, _> =
+            changes.iter().map(|(entry, stamp)| (&entry.path, *stamp)).collect();
+        let touched =
+            then.keys().chain(now.keys()).filter(|path| then.get(*path) != now.get(*path));
+        Ok((touched.map(|path| path.to_path_buf()).collect(), ignored))
+    }
+
+    fn differences(&self, start: &Archive) -> Result<Differences, Error> {
         let mut repository = None;
-        Capture { checkout: &self.root, start: &start }.freeze(archive, |new| {
+        let tree = Tree { root: &self.root, top: Path::new(""), left_out: &[".git".into()].into() };
+        let scan = tree.scan(start, |new| {
             // With the repository gone there are no rules to ask, and the work is kept whole.
-            if repository.is_none() && self.is_registered() {
-                repository = Some(Repository::open(&self.root, &self.git_dir)?);
+            if repository.is_none() && is_registered(&self.git_dir, &self.root) {
+                repository = Some(Repository::open(&self.root, &self.git_dir, None)?);
             }
             let paths = new.iter().map(|(path, _)| path.as_path());
             repository.as_ref().map_or(Ok(HashSet::new()), |repository| repository.ignored(paths))
-        })
-    }
-
-    /// The frozen changes, as a patch that `git apply` takes at the repository's root.
-    ///
-    /// # Errors
-    ///
-    /// Before [`Worktree::capture`], and when git fails.
-    pub fn diff(&self) -> Result<Vec<u8>, Error> {
-        Scratch::new()?.patch(&self.frozen()?, &self.object_format)
-    }
-
-    /// Merges the frozen changes into the caller's files, all or nothing, and returns their paths
-    /// as [`Captured::changed`] has them. The index is left alone.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::Protected`] and [`Error::Conflict`] name the paths at fault. After these and any
-    /// other but [`Error::Rollback`], the caller's files are as they were.
-    pub fn apply(&self) -> Result<Vec<String>, Error> {
-        let frozen = self.frozen()?;
-        let paths = || frozen.changes().iter().map(|[before, _]| &before.path);
-        let protected = names(paths().filter(|path| is_protected(path)));
-        if !protected.is_empty() {
-            return Err(Error::Protected(protected));
-        }
-        exclusively(&self.origin, || {
-            let plan = merge::plan(&frozen, &self.origin)?;
-            landing::land(&plan, &frozen, &self.origin, &self.prefix)
         })?;
-        Ok(names(paths()))
+        let modified = parallel::map(&scan.touched, 64, |&(entry, stamp)| {
+            let is_same = start.matches(entry, &self.root.join(&entry.path), stamp)?;
+            Ok((!is_same).then(|| (entry.clone(), stamp)))
+        })?;
+        let (ignored, mut changes): (Vec<_>, Vec<_>) =
+            modified.into_iter().flatten().partition(|(entry, _)| entry.ignored);
+        changes.extend(scan.created.iter().map(|(path, stamp)| (Entry::absent(path), *stamp)));
+        let ignored =
+            ignored.into_iter().map(|(entry, _)| entry.path).chain(scan.ignored).collect();
+        Ok(Differences { changes, ignored })
+    }
+
+    /// The frozen changes.
+    ///
+    /// # Errors
+    ///
+    /// Before [`Worktree::capture`].
+    pub fn changes(&self) -> Result<ChangeSet, Error> {
+        self.frozen()?.ok_or_else(|| Error::NotCaptured(self.root.to_path_buf()))
     }
 
     /// Deletes the directory given to [`Worktree::create`], and the worktree's registration. Safe
@@ -211,35 +306,58 @@ impl Worktree {
     ///
     /// When a file cannot be deleted.
     pub fn remove(&self) -> Result<(), Error> {
-        if let Some(common) = self.git_dir.ancestors().nth(2).filter(|_| self.is_registered()) {
-            exclusively(common, || match self.is_registered() {
-                true => remove_tree(&self.git_dir).at(&self.git_dir),
-                false => Ok(()),
-            })?;
-        }
-        remove_large_tree(self.dir())
+        remove(self.dir(), Some(&self.git_dir))
     }
 
-    /// Git gives the name of a pruned registration to the next worktree.
-    fn is_registered(&self) -> bool {
-        fs::read(self.git_dir.join("gitdir"))
-            .is_ok_and(|link| from_bytes(without_newline(&link)) == self.root.join(".git"))
+    /// Deletes what a [`Worktree::create`] that was killed has left in `dir`.
+    ///
+    /// # Errors
+    ///
+    /// As [`Worktree::remove`].
+    pub fn remove_unfinished(dir: &Path) -> Result<(), Error> {
+        let Some(dir) = if_present(fs::canonicalize(dir)).at(dir)? else { return Ok(()) };
+        let root = dir.join(CHECKOUT);
+        remove(&dir, path_in(&root.join(".git"), b"gitdir: ", &root).as_deref())
     }
 
     fn dir(&self) -> &Path {
         self.root.parent().unwrap_or(&self.root)
     }
 
-    fn frozen(&self) -> Result<Frozen, Error> {
-        let path = self.dir().join(FROZEN);
-        let archive = if_present(Archive::open(&path)).at(&path)?;
-        archive.map(Frozen).ok_or_else(|| Error::NotCaptured(self.root.to_path_buf()))
+    fn start(&self) -> Result<Archive, Error> {
+        let path = self.dir().join(START);
+        Archive::open(&path).at(&path)
+    }
+
+    fn frozen(&self) -> Result<Option<ChangeSet>, Error> {
+        ChangeSet::open(&self.dir().join(FROZEN), &self.object_format)
     }
 }
 
+fn remove(dir: &Path, git_dir: Option<&Path>) -> Result<(), Error> {
+    let root = dir.join(CHECKOUT);
+    if let Some(git_dir) = git_dir.filter(|git_dir| is_registered(git_dir, &root)) {
+        exclusively(git_dir.ancestors().nth(2).unwrap_or(git_dir), || {
+            match is_registered(git_dir, &root) {
+                true => remove_tree(git_dir).at(git_dir),
+                false => Ok(()),
+            }
+        })?;
+    }
+    // Half a checkout would look like somebody's later edits.
+    let _ = fs::rename(&root, dir.join("removed"));
+    remove_large_tree(dir)
+}
+
+/// Git gives the name of a pruned registration to the next worktree.
+fn is_registered(git_dir: &Path, root: &Path) -> bool {
+    fs::read(git_dir.join("gitdir"))
+        .is_ok_and(|link| from_bytes(without_newline(&link)) == root.join(".git"))
+}
+
 /// The repository, the path from its root to `cwd`, and its commit.
-fn locate(cwd: &Path) -> Result<(Repository, PathBuf, String), Error> {
-    let (repository, prefix) = Repository::discover(cwd)?;
+fn locate(cwd: &Path, deadline: Option<Instant>) -> Result<(Repository, PathBuf, String), Error> {
+    let (repository, prefix) = Repository::discover(cwd, deadline)?;
     let head =
         repository.commit("HEAD")?.ok_or_else(|| Error::NoCommit(repository.root.clone()))?;
     if repository.hides(&prefix)? {

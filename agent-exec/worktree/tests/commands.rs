@@ -2,8 +2,8 @@
 
 mod project;
 
-use depute_worktree::{Baseline, DiffSpec, Error, Worktree, review_diff};
-use project::{Dir, lines, scratch, with_project};
+use depute_worktree::{DiffSpec, Error, Worktree};
+use project::*;
 
 const ATTRIBUTES: &str = "* filter=spy diff=spy merge=spy\n";
 
@@ -52,18 +52,18 @@ fn configured_commands_never_run() {
         project.write(".gitattributes", ATTRIBUTES).write("same size", "1\n").commit();
         project.write("file", lines(&[])).commit();
         let traces = plant_commands(project);
-        let baseline = Baseline::take(project).unwrap();
+        let before_run = snapshot(project);
         let worktree = Worktree::create(project, &scratch("state")).unwrap();
         let checkout = Dir(worktree.root().to_owned());
         checkout.write("file", lines(&[(1, "child")])).write("new/.gitattributes", ATTRIBUTES);
         project.write("file", lines(&[(20, "caller")])).write("same size", "2\n");
         worktree.capture().unwrap();
-        assert!(String::from_utf8(worktree.diff().unwrap()).unwrap().contains("+child\n"));
-        worktree.apply().unwrap();
+        assert!(String::from_utf8(patch(&worktree).unwrap()).unwrap().contains("+child\n"));
+        apply(&worktree).unwrap();
         worktree.remove().unwrap();
-        assert_eq!(baseline.changed().unwrap(), ["file", "new/.gitattributes", "same size"]);
+        assert_eq!(changed(&before_run), ["file", "new/.gitattributes", "same size"]);
         for spec in ["", "HEAD~", "HEAD~...HEAD"] {
-            let diff = review_diff(project, &DiffSpec::parse(Some(spec)), 10_000).unwrap();
+            let diff = diff_within(project, &DiffSpec::parse(Some(spec)), 10_000).unwrap();
             assert!(diff.text.contains("line 2\n"));
         }
         assert_no_trace_until_plain_git_runs(&traces, project);
@@ -77,12 +77,12 @@ fn a_replaced_git_file_is_not_followed_and_is_put_back() {
         let other = Dir::init(scratch("planted").0);
         let traces = plant_commands(other.write(".gitattributes", ATTRIBUTES));
         let worktree = Worktree::create(project, &scratch("state")).unwrap();
-        let (checkout, baseline) = (Dir(worktree.cwd()), Baseline::take(worktree.root()).unwrap());
+        let (checkout, before_run) = (Dir(worktree.cwd()), snapshot(worktree.root()));
         checkout.write(".git", format!("gitdir: {}/.git\n", other.display()));
         checkout.write(".gitattributes", ATTRIBUTES).write("file", "2\n");
-        assert_eq!(baseline.changed().unwrap(), [".gitattributes", "file"]);
+        assert_eq!(changed(&before_run), [".gitattributes", "file"]);
         assert_eq!(worktree.capture().unwrap().changed, [".gitattributes", "file"]);
-        assert_eq!(worktree.apply().unwrap(), [".gitattributes", "file"]);
+        assert_eq!(apply(&worktree).unwrap(), [".gitattributes", "file"]);
         assert_eq!(checkout.git(&["status", "--short"]), " M file\n?? .gitattributes\n");
         worktree.remove().unwrap();
         assert_no_trace_until_plain_git_runs(&traces, &other);
@@ -94,16 +94,16 @@ fn a_planted_repository_is_never_entered_or_applied() {
     with_project(|project| {
         project.write("dir/file", "1\n").commit();
         let worktree = Worktree::create(project, &scratch("state")).unwrap();
-        let baseline = Baseline::take(worktree.root()).unwrap();
+        let before_run = snapshot(worktree.root());
         let planted = Dir::init(worktree.root().join("planted"));
         planted.write(".gitattributes", ATTRIBUTES).write("file", "1\n").commit();
         let traces = plant_commands(planted.write("file", "2\n"));
-        assert_eq!(baseline.changed().unwrap(), ["planted/"]);
-        review_diff(worktree.root(), &DiffSpec::Bare, 10_000).unwrap();
+        assert!(changed(&before_run).contains(&"planted/.git".to_owned()));
+        diff_within(worktree.root(), &DiffSpec::Bare, 10_000).unwrap();
         worktree.capture().unwrap();
-        assert!(worktree.diff().unwrap().ends_with(b"+2\n"));
+        assert!(patch(&worktree).unwrap().ends_with(b"+2\n"));
         assert!(
-            matches!(worktree.apply(), Err(Error::Protected(paths)) if paths == ["planted/.git"])
+            matches!(apply(&worktree), Err(Error::Protected(paths)) if paths == ["planted/.git"])
         );
         assert_no_trace_until_plain_git_runs(&traces, &planted);
     });

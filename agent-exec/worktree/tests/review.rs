@@ -2,11 +2,11 @@
 
 mod project;
 
-use depute_worktree::{DiffSpec, Error, ReviewDiff, project_root, review_diff};
-use project::{Dir, lines, odd_names, scratch, with_project};
+use depute_worktree::{DiffSpec, Error, Reason, ReviewDiff, project_root};
+use project::*;
 
 fn review(dir: &std::path::Path, spec: &str) -> ReviewDiff {
-    review_diff(dir, &DiffSpec::parse(Some(spec)), 1 << 20).unwrap()
+    diff_within(dir, &DiffSpec::parse(Some(spec)), 1 << 20).unwrap()
 }
 
 fn files(diff: &ReviewDiff) -> Vec<&str> {
@@ -48,7 +48,10 @@ fn a_dirty_tree_gives_all_uncommitted_work_and_leaves_the_repository_alone() {
         );
         assert!(diff.text.contains("+new\n") && diff.text.contains("rename from old\n"));
         assert!(diff.text.contains("new file mode 100755"));
-        assert_eq!((diff.description.as_str(), diff.cut), ("uncommitted changes", false));
+        assert_eq!(
+            (diff.description.as_str(), &diff.skipped[..]),
+            ("uncommitted changes", &[][..])
+        );
         assert_eq!(project.git_files(), before);
     });
 }
@@ -76,11 +79,11 @@ fn a_branch_is_compared_from_where_it_left_a_base_that_moved_on() {
 fn the_default_branch_is_the_remotes_and_is_compared_with_its_upstream() {
     with_project(|project| {
         project.write("first", "1\n").commit();
-        assert!(review(project, "").is_empty());
+        assert!(review(project, "").text.is_empty());
         project.git(&["branch", "-m", "stable"]);
         let clone = scratch("clone");
         project.git(&["clone", "-q", ".", clone.to_str().unwrap()]);
-        assert!(review(&clone, "").is_empty());
+        assert!(review(&clone, "").text.is_empty());
         clone.write("unpushed", "1\n").commit();
         let diff = review(&clone, "");
         assert_eq!(
@@ -102,7 +105,7 @@ fn the_default_branch_is_the_remotes_and_is_compared_with_its_upstream() {
 #[test]
 fn a_repository_with_no_commit_shows_every_file() {
     with_project(|project| {
-        assert!(review(project, "").is_empty());
+        assert!(review(project, "").text.is_empty());
         odd_names().iter().for_each(|name| _ = project.write(name, "odd\n"));
         assert_eq!(review(project, "").text.matches("\n+odd\n").count(), odd_names().len());
         project.write("staged", "staged\n").git(&["add", "staged"]);
@@ -131,54 +134,24 @@ fn converted_line_endings_are_not_a_change() {
 }
 
 #[test]
-fn untracked_secrets_are_named_and_links_are_not_followed() {
+fn a_link_is_not_followed() {
     with_project(|project| {
-        project.commit();
-        let secrets = [
-            ".aws/config",
-            ".env",
-            ".env.local",
-            "a/.ENV",
-            "a/credentials.json",
-            "id_rsa",
-            "prod.env",
-            "tls.key",
-        ];
-        secrets.iter().for_each(|name| _ = project.write(name, "hunter2\n"));
-        project.write("z.txt", "notes\n-----BEGIN OPENSSH PRIVATE KEY-----\nhunter2\n");
         project.link("link", scratch("outside").write("file", "hunter2\n").join("file"));
-        let sent = [".env.example", "credentials.rs", "env.py", "id_rsa.pub"];
-        sent.iter().for_each(|name| _ = project.write(name, "fine\n"));
         let diff = review(project, "");
-        assert!(!diff.text.contains("hunter2"), "{}", diff.text);
-        assert_eq!(diff.withheld, [&secrets[..], &["z.txt"]].concat());
-        assert_eq!(files(&diff), [&sent[..], &["link"]].concat());
+        assert!(files(&diff) == ["link"] && !diff.text.contains("hunter2"), "{}", diff.text);
     });
 }
 
 #[test]
-fn an_untracked_secret_does_not_hide_the_branch() {
-    with_project(|project| {
-        diverge(project);
-        let diff = review(project.write(".env", "A=1\n"), "");
-        assert_eq!((files(&diff), &diff.withheld[..]), (vec!["ours"], &[".env".to_owned()][..]));
-    });
-}
-
-#[test]
-fn a_cut_diff_ends_at_a_line_and_names_what_is_left_out() {
+fn a_cut_diff_keeps_whole_files_and_names_the_rest() {
     with_project(|project| {
         project.write("0", "becomes a link\n").write("1", lines(&[])).commit();
         project.delete("0").link("0", "a").rename("1", "2");
         project.write("a", "small\n").write("b", "ééééé\n".repeat(100_000)).write("c", "last\n");
-        let diff = review_diff(project, &DiffSpec::Bare, 2000).unwrap();
-        assert!(diff.cut && diff.text.len() <= 2000 && diff.text.contains("+small\n"));
-        let end = "\n+ééééé\n[The diff is cut here. Left out, wholly or in part:\n\"b\"\n\"c\"]\n";
-        assert!(diff.text.ends_with(end), "{}", diff.text);
-        assert!(!review_diff(project, &DiffSpec::Bare, 0).unwrap().is_empty());
-
-        let diff = review(project.write("b", "huge\n".repeat(2 << 20)), "");
-        assert!(diff.cut && diff.text.contains("+last\n") && diff.text.ends_with(":\n\"b\"]\n"));
+        let diff = diff_within(project, &DiffSpec::Bare, 2000).unwrap();
+        assert!(diff.text.len() <= 2000 && diff.text.ends_with("\n+ééééé\n"), "{}", diff.text);
+        assert_eq!(diff.sent, ["0", "1", "2", "a", "c"].map(std::path::PathBuf::from));
+        assert_eq!(diff.skipped, [("b".into(), Reason::TooLong)]);
     });
 }
 
@@ -186,7 +159,7 @@ fn a_cut_diff_ends_at_a_line_and_names_what_is_left_out() {
 fn mistakes_are_refused_as_input_and_never_taken_for_options() {
     with_project(|project| {
         let refusal = |dir: &Dir, spec| {
-            let error = review_diff(dir, &DiffSpec::parse(Some(spec)), 1000).unwrap_err();
+            let error = diff_within(dir, &DiffSpec::parse(Some(spec)), 1000).unwrap_err();
             assert!(error.is_input(), "{error}");
             error
         };

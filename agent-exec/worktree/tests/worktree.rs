@@ -5,11 +5,9 @@ mod project;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::time::UNIX_EPOCH;
 
-use agent_policy::PROTECTED;
-use depute_worktree::{DiffSpec, Error, Worktree, review_diff};
-use project::{Dir, lines, odd_names, scratch, with_project};
+use depute_worktree::{DiffSpec, Error, Worktree};
+use project::*;
 
 /// The worktree, as read back from a run's record, and its checkout.
 fn isolate(cwd: &Path) -> (Worktree, Dir) {
@@ -22,14 +20,14 @@ fn isolate(cwd: &Path) -> (Worktree, Dir) {
 
 fn land(worktree: &Worktree) -> Vec<String> {
     let changed = worktree.capture().unwrap().changed;
-    assert_eq!(worktree.apply().unwrap(), changed);
+    assert_eq!(apply(worktree).unwrap(), changed);
     changed
 }
 
 fn conflicts(worktree: &Worktree, project: &Dir) -> Vec<String> {
     worktree.capture().unwrap();
     let before = project.files();
-    let Err(Error::Conflict(paths)) = worktree.apply() else { panic!("no conflict") };
+    let Err(Error::Conflict(paths)) = apply(worktree) else { panic!("no conflict") };
     assert_eq!(project.files(), before);
     paths
 }
@@ -50,7 +48,7 @@ fn the_checkout_starts_from_the_callers_real_state() {
         assert_eq!(checkout.git(&["status", "--short"]), project.git(&["status", "--short"]));
         assert_eq!((worktree.cwd(), worktree.origin()), (checkout.join("dir"), &**project));
         assert_eq!(worktree.capture().unwrap(), Default::default());
-        assert_eq!((worktree.diff().unwrap(), worktree.apply().unwrap()), (vec![], vec![]));
+        assert_eq!((patch(&worktree).unwrap(), apply(&worktree).unwrap()), (vec![], vec![]));
     });
 }
 
@@ -77,12 +75,12 @@ fn every_kind_of_change_survives_apply_and_the_patch() {
         assert_eq!(project.files(), checkout.files());
         assert_eq!(project.git_files(), repository);
 
-        let patch = worktree.diff().unwrap();
-        assert!(String::from_utf8_lossy(&patch).contains("rename from old\nrename to new\n"));
-        twin.git(&["apply", scratch("out").write("patch", patch).join("patch").to_str().unwrap()]);
+        let text = patch(&worktree).unwrap();
+        assert!(String::from_utf8_lossy(&text).contains("rename from old\nrename to new\n"));
+        twin.git(&["apply", scratch("out").write("patch", text).join("patch").to_str().unwrap()]);
         assert_eq!(twin.files(), checkout.files());
 
-        worktree.apply().unwrap();
+        apply(&worktree).unwrap();
         assert_eq!(project.files(), checkout.files());
     });
 }
@@ -92,18 +90,18 @@ fn changes_stay_as_captured_until_a_resumed_run_is_captured() {
     with_project(|project| {
         project.write("file", "1\n").commit();
         let (worktree, checkout) = isolate(project.write("file", "2\n"));
-        assert!(matches!(worktree.diff(), Err(Error::NotCaptured(_))));
+        assert!(matches!(patch(&worktree), Err(Error::NotCaptured(_))));
         checkout.write("file", "3\n");
         worktree.capture().unwrap();
-        let patch = worktree.diff().unwrap();
-        assert!(patch.ends_with(b"--- a/file\n+++ b/file\n@@ -1 +1 @@\n-2\n+3\n"));
+        let text = patch(&worktree).unwrap();
+        assert!(text.ends_with(b"--- a/file\n+++ b/file\n@@ -1 +1 @@\n-2\n+3\n"));
         checkout.write("later", "1\n").commit();
         project.git(&["gc", "-q", "--prune=now"]);
-        assert_eq!(worktree.diff().unwrap(), patch);
+        assert_eq!(patch(&worktree).unwrap(), text);
         assert_eq!(worktree.capture().unwrap().changed, ["file", "later"]);
         fs::remove_dir_all(&*checkout).unwrap();
-        assert!(worktree.capture().is_err());
-        assert_eq!(worktree.apply().unwrap(), ["file", "later"]);
+        assert_eq!(worktree.capture().unwrap().changed, ["file", "later"]);
+        assert_eq!(apply(&worktree).unwrap(), ["file", "later"]);
         assert_eq!(project.read("file"), "3\n");
     });
 }
@@ -166,45 +164,20 @@ fn nothing_is_read_or_written_through_a_link() {
 }
 
 #[test]
-fn protected_paths_are_refused_by_name() {
-    with_project(|project| {
-        project.write(".claude/settings.json", "{}").commit();
-        let before = project.files();
-        let nested = PROTECTED.map(|name| format!("a/{}", name.to_uppercase()));
-        for path in nested.iter().map(String::as_str).chain([".claude/settings.json", ".mcp.jſon"])
-        {
-            let (worktree, checkout) = isolate(project);
-            checkout.write(path, "planted").write("innocent", "1");
-            worktree.capture().unwrap();
-            assert!(worktree.diff().unwrap().ends_with(b"file\n"));
-            let error = worktree.apply().unwrap_err();
-            assert!(
-                error.is_input() && matches!(&error, Error::Protected(paths) if paths == &[path])
-            );
-            assert_eq!(project.files(), before);
-        }
-    });
-}
-
-#[test]
 fn a_failure_half_way_is_rolled_back() {
-    with_project(|_| {
-        // A path this close to the limit can be read but not moved aside, even by root.
-        let project = Dir::init(scratch(&"p".repeat(100)).0);
-        let room = nix::libc::PATH_MAX as usize - project.as_os_str().len() - 10;
-        let long = format!("{}/", "z".repeat(99)).repeat(room / 100) + &"z".repeat(room % 100 + 1);
-        project.write("edited", "1").write("dir/gone", "1").write(&long, "1").commit();
-        let (worktree, checkout) = isolate(&project);
-        checkout.write("edited", "2").delete("dir").write("new/file", "2").write(&long, "2");
+    with_project(|project| {
+        project.write("a/edited", "1").write("a/gone", "1").commit();
+        let (worktree, checkout) = isolate(project);
+        // The checkout's root is shorter, so this path fits there and is too long in the project.
+        let root = scratch(&"p".repeat(200));
+        let room = nix::libc::PATH_MAX as usize - root.as_os_str().len() - 30;
+        let long = format!("{}/", "z".repeat(99)).repeat(room / 100) + &"z".repeat(room % 100 + 50);
+        checkout.write("a/edited", "2").delete("a/gone").write("new/file", "2").write(&long, "2");
         worktree.capture().unwrap();
-        let before = project.files();
-        let dir = fs::File::open(project.join("dir")).unwrap();
-        dir.set_modified(UNIX_EPOCH).unwrap();
-        let error = worktree.apply().unwrap_err();
-        assert!(matches!(&error, Error::Io { path, .. } if *path == project.join(&long)));
-        assert_ne!(dir.metadata().unwrap().modified().unwrap(), UNIX_EPOCH, "it never began");
-        assert!(!error.is_input());
-        assert_eq!(project.files(), before);
+        root.write("a/edited", "1").write("a/gone", "1");
+        let before = root.files();
+        assert!(!land_in(&root, worktree.changes().unwrap()).unwrap_err().is_input());
+        assert_eq!(root.files(), before);
     });
 }
 
@@ -236,7 +209,7 @@ fn line_endings_and_filters_leave_the_bytes_alone() {
         land(&worktree);
         assert_eq!(project.files(), checkout.files());
         assert!(
-            String::from_utf8(worktree.diff().unwrap())
+            String::from_utf8(patch(&worktree).unwrap())
                 .unwrap()
                 .contains("-a\n+b\ndiff --git a/lf")
         );
@@ -273,11 +246,11 @@ fn a_sparse_checkout_with_sha256_ids_stays_as_it_is() {
         let (worktree, checkout) = isolate(project.write("in/new", "1\n"));
         assert_eq!(checkout.files(), project.files());
         assert_eq!(checkout.git(&["status", "--short"]), "?? in/new\n");
-        let review = review_diff(&project, &DiffSpec::Bare, 1000).unwrap().text;
+        let review = diff_within(&project, &DiffSpec::Bare, 1000).unwrap().text;
         assert!(review.starts_with("diff --git a/in/new") && review.ends_with("+1\n"));
         checkout.write("in/binary", b"\0b");
         assert_eq!(worktree.capture().unwrap().changed, ["in/binary"]);
-        let patch = scratch("out").write("patch", worktree.diff().unwrap()).join("patch");
+        let patch = scratch("out").write("patch", patch(&worktree).unwrap()).join("patch");
         project.git(&["apply", patch.to_str().unwrap()]);
         assert_eq!(checkout.files(), project.files());
     });
@@ -290,7 +263,7 @@ fn a_place_that_cannot_be_isolated_says_what_to_do() {
             let dir = scratch("state").join("refused");
             let error = Worktree::create(cwd, &dir).unwrap_err();
             assert!(error.is_input() && !dir.exists());
-            assert_eq!(Worktree::check(cwd).unwrap_err().to_string(), error.to_string());
+            assert_eq!(Worktree::check(cwd, None).unwrap_err().to_string(), error.to_string());
             error.to_string()
         };
         assert!(advice(&scratch("plain")).contains("`git init`"));
@@ -336,7 +309,7 @@ fn worktrees_are_made_at_once_and_each_removes_only_itself() {
         fs::remove_dir_all(&**project).unwrap();
         checkout.write("new", "1\n");
         assert_eq!(last.capture().unwrap().changed, ["new"]);
-        assert!(last.diff().unwrap().ends_with(b"+1\n"));
+        assert!(patch(&last).unwrap().ends_with(b"+1\n"));
         last.remove().unwrap();
         assert!(!checkout.exists());
     });

@@ -1,5 +1,6 @@
 //! Codex CLI. It runs under its own sandbox, which Landlock would break.
 
+mod filesystem;
 mod sandbox;
 mod user_settings;
 
@@ -7,13 +8,14 @@ use std::path::PathBuf;
 
 use agent_policy::{PLAN_MODE_PREFIX, TargetKind, Thinking};
 use serde_json::Value;
-use toml::toml;
+use toml::Table;
 
 use self::user_settings::{codex_home, overrides_instructions, provider_variables, user_config};
-use crate::Assignment;
-use crate::invocation::variable;
-use crate::{Activity, Error, Usage, briefing};
-use crate::{Entry, Facts, Folders, Invocation, Turn, Vendor, take_text};
+use crate::settings_file::{home, variable};
+use crate::{
+    Activity, Assignment, Enforces, Entry, Error, Facts, Invocation, Result, Turn, Usage, Vendor,
+    briefing, take_text,
+};
 
 /// Each acts outside the sandbox, asks for more rights, starts agents, keeps state between runs or
 /// retries for ever.
@@ -52,6 +54,13 @@ impl Vendor for Codex {
             max_prompt_chars: const { (1 << 20) - PLAN_MODE_PREFIX.len() },
             user_scope: &[],
             strips_servers_environment: true,
+            enforces: Enforces {
+                hiding: true,
+                read_only: true,
+                new_protected_paths: false,
+                new_denied_paths: false,
+                no_shell: false,
+            },
             markers: &[
                 "CODEX_SANDBOX*",
                 "CODEX_THREAD_ID",
@@ -63,15 +72,28 @@ impl Vendor for Codex {
     }
 
     /// The user's MCP servers run outside the sandbox, and can only be turned off by name.
-    fn survey(&self, _turn: &Turn) -> Result<Option<Invocation>, String> {
-        let mut call = signed_in();
+    fn survey(&self, _turn: &Turn) -> Result<Option<Invocation>> {
+        let mut call = signed_in(&user_config()?);
         call.add(["mcp", "list", "--json", "--disable=plugins"]);
         Ok(Some(call))
     }
 
-    fn invocation(&self, turn: &Turn) -> Result<Invocation, String> {
-        let job = turn.job;
-        let mut call = signed_in();
+    /// Without its sandbox every command fails, and Codex still reports success.
+    fn sandbox_check(&self, turn: &Turn) -> Result<Option<Invocation>> {
+        let config = user_config()?;
+        let mut call = signed_in(&config);
+        use_profile(turn, &config, Table::new(), &mut call)?;
+        call.add(["sandbox", "--", "/bin/sh", "-c", ":"]);
+        Ok(Some(call))
+    }
+
+    fn sandbox_probe(&self) -> Option<&'static [&'static str]> {
+        Some(&["sandbox", "--", "/bin/sh", "-c", ":"])
+    }
+
+    fn invocation(&self, turn: &Turn) -> Result<Invocation> {
+        let (job, config) = (turn.job, user_config()?);
+        let mut call = signed_in(&config);
         call.add(["exec", "--json", "--skip-git-repo-check", "--ignore-rules"]);
         call.option("--cd", turn.cwd.display());
         call.add(DISABLED_FEATURES.map(|feature| format!("--disable={feature}")));
@@ -83,9 +105,11 @@ impl Vendor for Codex {
         if overrides_instructions(turn.cwd) {
             call.stdin = format!("{instructions}\n\n{}", briefing::TASK_HEADING);
         }
-        call.option("--profile", profile_name(job));
-        call.files
-            .push((profile_path(job), toml! { developer_instructions = instructions }.to_string()));
+        // Those hold the project's files already, checked against the boundary.
+        set(&mut call, "project_doc_max_bytes", 0);
+        let profile =
+            Table::from_iter([("developer_instructions".to_owned(), instructions.into())]);
+        use_profile(turn, &config, profile, &mut call)?;
         if let Some(schema) = schema {
             call.file_option("--output-schema", turn.input("schema.json"), schema.to_string());
         }
@@ -141,7 +165,7 @@ impl Vendor for Codex {
     }
 
     fn is_signed_in(&self, ask: &dyn Fn(&[&str]) -> Option<String>) -> bool {
-        let config = user_config();
+        let config = user_config().unwrap_or_default();
         // A provider of the user's own needs the key that it names, if any, and no login.
         match config.get("model_provider").and_then(toml::Value::as_str) {
             None | Some("openai") => {
@@ -157,30 +181,56 @@ impl Vendor for Codex {
         reported.since(before)
     }
 
-    fn complete_entry(&self, entry: &Entry) -> crate::Result<()> {
-        let config = codex_home().join("config.toml");
-        let action = format!("finish the entry in {}", config.display());
-        user_settings::complete(&config, entry).map_err(Error::command(&action))
+    fn private_paths(&self) -> Vec<PathBuf> {
+        let within = |dir: PathBuf| {
+            ["auth.json", ".credentials.json", ".env", "sessions", ""].map(|name| dir.join(name))
+        };
+        [home().join(".codex"), codex_home()].into_iter().flat_map(within).collect()
     }
 
-    fn litter(&self, job: &Assignment, _folders: &Folders) -> Vec<PathBuf> {
-        vec![profile_path(job)]
+    fn servers_file(&self) -> PathBuf {
+        codex_home().join("config.toml")
+    }
+
+    fn complete_entry(&self, entry: &Entry) -> Result<()> {
+        let action = format!("finish the entry in {}", self.servers_file().display());
+        user_settings::complete(&self.servers_file(), entry).map_err(Error::command(&action))
     }
 }
 
+/// Named after the run, so that no settings file can hold a profile to merge with it.
 fn profile_name(job: &Assignment) -> String {
     format!("depute-{}", job.run_id)
 }
 
-fn profile_path(job: &Assignment) -> PathBuf {
-    codex_home().join(format!("{}.config.toml", profile_name(job)))
+/// Adds the sandbox's rules to `profile`, and has Codex use it. They are too long for argv.
+fn use_profile(
+    turn: &Turn,
+    config: &Table,
+    mut profile: Table,
+    call: &mut Invocation,
+) -> Result<()> {
+    let name = profile_name(turn.job);
+    let table = |key: &str, value: Table| Table::from_iter([(key.to_owned(), value.into())]);
+    let filesystem = filesystem::rules(turn, config, call)?;
+    profile.extend(table("permissions", table(&name, table("filesystem", filesystem))));
+    profile.extend(table(
+        "shell_environment_policy",
+        table("set", sandbox::blanked_variables(turn, config, call)?),
+    ));
+    call.option("--profile", &name);
+    set(call, "default_permissions", name.as_str());
+    let path = codex_home().join(format!("{name}.config.toml"));
+    call.to_remove.push(path.clone());
+    call.files.push((path, profile.to_string()));
+    Ok(())
 }
 
 /// Keeps OpenAI's variables, and those that the user's own model providers name.
-fn signed_in() -> Invocation {
+fn signed_in(config: &Table) -> Invocation {
     let mut call = Invocation::default();
     call.keep(["OPENAI_*", "CODEX_*"]);
-    call.keep(provider_variables(&user_config()));
+    call.keep(provider_variables(config));
     call
 }
 

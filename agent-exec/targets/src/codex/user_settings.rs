@@ -1,26 +1,28 @@
 //! Codex's own `config.toml` files.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use toml::Table;
 use toml_edit::{Array, DocumentMut, value};
 
-use crate::Entry;
-use crate::invocation::{home, read_settings, variable};
+use crate::settings_file::{home, text, unreadable, variable};
+use crate::{Entry, Result, registration};
 
 pub(super) fn codex_home() -> PathBuf {
     variable("CODEX_HOME").map_or_else(|| home().join(".codex"), PathBuf::from)
 }
 
-pub(super) fn user_config() -> Table {
-    read_settings(&codex_home().join("config.toml")).parse().unwrap_or_default()
+pub(super) fn user_config() -> Result<Table> {
+    let path = codex_home().join("config.toml");
+    // The error's own text would quote the line, which may hold a key.
+    text(&path)?.parse().map_err(|error: toml::de::Error| unreadable(&path, error.message().trim()))
 }
 
 /// A trusted project's own instructions would replace the profile's, and so the agent's.
 pub(super) fn overrides_instructions(cwd: &Path) -> bool {
     let projects = cwd.ancestors().map(|dir| dir.join(".codex")).filter(|dir| *dir != codex_home());
-    let mut configs = projects.map(|dir| read_settings(&dir.join("config.toml")).parse::<Table>());
+    let mut configs =
+        projects.map(|dir| text(&dir.join("config.toml")).unwrap_or_default().parse::<Table>());
     configs.any(|config| config.is_ok_and(|config| config.contains_key("developer_instructions")))
 }
 
@@ -45,10 +47,5 @@ pub(super) fn complete(config: &Path, server: &Entry) -> std::io::Result<()> {
     entry["env_vars"] = value(server.forwarded.iter().collect::<Array>());
     entry["default_tools_approval_mode"] = value("approve");
     entry["omit_tools_from"] = value(Array::from_iter(["deferred"]));
-
-    let mut draft = tempfile::NamedTempFile::new_in(config.parent().unwrap_or(&config))?;
-    draft.write_all(document.to_string().as_bytes())?;
-    draft.as_file().set_permissions(config.metadata()?.permissions())?;
-    draft.as_file().sync_all()?;
-    Ok(draft.persist(&config).map(drop)?)
+    registration::replace(&config, document.to_string().as_bytes())
 }

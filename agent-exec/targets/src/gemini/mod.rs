@@ -2,6 +2,7 @@
 
 mod policy;
 mod private_home;
+mod sign_in;
 
 use std::path::{Path, PathBuf};
 
@@ -9,11 +10,13 @@ use agent_policy::{TargetKind, Tool};
 use serde_json::Value;
 
 use self::policy::policy;
-use self::private_home::{SIGN_IN_FILES, furnish_home, private_dir, saved_variables, user_dir};
-use crate::Assignment;
-use crate::invocation::variable;
-use crate::{Activity, FailureKind, Usage, briefing};
-use crate::{Entry, Facts, Folders, Invocation, Turn, Vendor, take_text, tool_call};
+use self::private_home::{furnish_home, private_dir};
+use self::sign_in::{SIGN_IN_FILES, saved_variables, user_dir};
+use crate::settings_file::{self, home, variable};
+use crate::{
+    Activity, Enforces, Entry, Facts, FailureKind, Invocation, Result, Turn, Usage, Vendor,
+    briefing, take_text, tool_call,
+};
 
 const TOOLS: [(Tool, &str); 8] = [
     (Tool::Read, "read_file"),
@@ -41,6 +44,14 @@ impl Vendor for Gemini {
             max_prompt_chars: 3 << 20,
             user_scope: &["--scope", "user"],
             strips_servers_environment: true,
+            // Its search passes over no file for a rule of its own.
+            enforces: Enforces {
+                hiding: false,
+                read_only: true,
+                new_protected_paths: true,
+                new_denied_paths: false,
+                no_shell: true,
+            },
             markers: &[
                 "GEMINI_CLI",
                 "GEMINI_CLI_IDE_*",
@@ -52,11 +63,11 @@ impl Vendor for Gemini {
         }
     }
 
-    fn invocation(&self, turn: &Turn) -> Result<Invocation, String> {
+    fn invocation(&self, turn: &Turn) -> Result<Invocation> {
         let job = turn.job;
         let mut call = Invocation::default();
         call.add(["--output-format=stream-json"]);
-        furnish_home(turn, &mut call);
+        furnish_home(turn, &mut call)?;
         let policy = policy(turn, call.start_in.is_some())?;
         // Not by `--policy`, which splits a path at its commas and then finds no file, silently.
         call.files.push((private_dir(turn.folders).join("policies/depute.toml"), policy));
@@ -68,19 +79,16 @@ impl Vendor for Gemini {
 
         // Gemini's own prompt describes tools that are gone, and reads `@word` in ours as an import.
         let instructions = format!(
-            "{}\n\nThe working directory is {}. Give tools absolute paths. \
-             If it has a GEMINI.md, read that first for the project's conventions.",
+            "{}\n\nThe working directory is {}. Give tools absolute paths.",
             briefing::instructions(job, true),
             turn.cwd.display()
         );
         call.files.push((turn.input("system.md"), instructions));
-        call.env.push(("GEMINI_SYSTEM_MD", turn.input("system.md").into()));
-        call.env.push(("GEMINI_CLI_NO_RELAUNCH", "true".into()));
-        call.env.push(("NO_COLOR", "1".into()));
-        call.env.extend(saved_variables().into_iter().map(|(name, value)| (name, value.into())));
-        call.keep(["GEMINI_*", "GOOGLE_*"]);
-        call.stdin =
-            [briefing::TASK_HEADING, &escape_file_references(turn.prompt, turn.cwd)].concat();
+        call.set_env("GEMINI_SYSTEM_MD", turn.input("system.md"));
+        call.set_env("GEMINI_CLI_NO_RELAUNCH", "true");
+        call.set_env("NO_COLOR", "1");
+        let dirs: Vec<_> = turn.boundary.workspace().map(|dir| &**dir).chain([turn.cwd]).collect();
+        call.stdin = [briefing::TASK_HEADING, &escape_file_references(turn.prompt, &dirs)].concat();
         Ok(call)
     }
 
@@ -117,7 +125,10 @@ impl Vendor for Gemini {
     fn is_signed_in(&self, _ask: &dyn Fn(&[&str]) -> Option<String>) -> bool {
         let keys = ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI"];
         keys.into_iter().any(|key| variable(key).is_some())
-            || saved_variables().iter().any(|(name, _)| keys.contains(name))
+            || saved_variables(&[])
+                .unwrap_or_default()
+                .iter()
+                .any(|(name, _)| keys.contains(&&**name))
             || SIGN_IN_FILES.iter().any(|name| user_dir().join(name).is_file())
     }
 
@@ -128,9 +139,35 @@ impl Vendor for Gemini {
         [arguments, vec!["--".into()], entry.server.args.clone()].concat()
     }
 
-    /// A renewal replaces a link with a copy of the credentials.
-    fn litter(&self, _job: &Assignment, folders: &Folders) -> Vec<PathBuf> {
-        SIGN_IN_FILES.map(|name| private_dir(folders).join(name)).into()
+    fn private_paths(&self) -> Vec<PathBuf> {
+        let within = |dir: PathBuf| {
+            SIGN_IN_FILES
+                .iter()
+                .chain(&[".env", "mcp-oauth-tokens.json", "tmp", ""])
+                .map(move |name| dir.join(name))
+        };
+        [home().join(".gemini"), user_dir()].into_iter().flat_map(within).collect()
+    }
+
+    fn personal_instructions(&self) -> Vec<PathBuf> {
+        vec![user_dir().join("GEMINI.md")]
+    }
+
+    fn project_sign_in(&self, dir: &Path) -> Result<Vec<PathBuf>> {
+        Ok(Vec::from_iter(Some(dir.join(".gemini/.env")).filter(|file| file.is_file())))
+    }
+
+    fn trusts(&self, dir: &Path) -> bool {
+        let path = user_dir().join("trustedFolders.json");
+        let known = settings_file::text(&path)
+            .and_then(|text| settings_file::json(&path, &text))
+            .unwrap_or_default();
+        let verdict = dir.ancestors().find_map(|dir| known[&*dir.to_string_lossy()].as_str());
+        verdict.is_some_and(|verdict| verdict.starts_with("TRUST"))
+    }
+
+    fn servers_file(&self) -> PathBuf {
+        user_dir().join("settings.json")
     }
 
     fn diagnostic(&self, line: &str) -> Option<Activity> {
@@ -154,14 +191,14 @@ impl Vendor for Gemini {
 
 /// Gemini puts the file in place of `@path`. The backslash that prevents this reaches the model,
 /// so it goes only where there is such a file, and not before every `@` of a diff.
-fn escape_file_references(prompt: &str, cwd: &Path) -> String {
+fn escape_file_references(prompt: &str, dirs: &[&Path]) -> String {
     let mut pieces = prompt.split('@');
     let mut escaped = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let word =
             piece.split(|c: char| c.is_whitespace() || ",;!?()[]{}\"'`:#/\\".contains(c)).next();
         let word = word.unwrap_or_default().trim_end_matches('.');
-        let is_file = !word.is_empty() && cwd.join(word).exists();
+        let is_file = !word.is_empty() && dirs.iter().any(|dir| dir.join(word).exists());
         let has_escape = piece[word.len()..].starts_with('\\');
         if is_file || has_escape || piece.starts_with(['/', '.', '"', '~']) {
             escaped.push('\\');

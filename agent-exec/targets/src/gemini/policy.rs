@@ -1,20 +1,19 @@
 //! The policy file that leaves Gemini CLI the granted tools alone.
 
-use std::collections::BTreeSet;
 use std::ffi::OsStr;
 
 use agent_policy::PROTECTED;
 use serde_json::{Value, json};
 
 use super::TOOLS;
-use crate::Turn;
 use crate::invocation::SERVER_NAME;
+use crate::{Error, Result, Turn};
 
 /// Gemini drops a longer pattern with no more than a warning.
 const LONGEST_PATTERN: usize = 1900;
 
 /// Neither of Gemini's own modes is read-only, since the model can leave them unasked.
-pub(super) fn policy(turn: &Turn, starts_elsewhere: bool) -> Result<String, String> {
+pub(super) fn policy(turn: &Turn, starts_elsewhere: bool) -> Result<String> {
     let mut rules = vec![json!({ "toolName": "*", "decision": "deny", "priority": 900 })];
     let allow = |name: &str| json!({ "toolName": name, "decision": "allow", "priority": 910 });
     rules.extend(turn.tool_names(&TOOLS).into_iter().map(allow));
@@ -23,6 +22,11 @@ pub(super) fn policy(turn: &Turn, starts_elsewhere: bool) -> Result<String, Stri
             "mcpName": SERVER_NAME, "toolName": "*", "decision": "allow", "priority": 910,
         }));
     }
+    // The pattern goes to `git grep` as it is, whose options can show the index or run a command.
+    rules.push(json!({
+        "toolName": "grep_search", "argsPattern": r#"\x00"pattern":"-"#,
+        "denyMessage": "Write a leading dash as [-].", "decision": "deny", "priority": 950,
+    }));
     // A relative path would mean the empty folder, where a search finds nothing and says so.
     if starts_elsewhere {
         rules.push(json!({
@@ -34,7 +38,8 @@ pub(super) fn policy(turn: &Turn, starts_elsewhere: bool) -> Result<String, Stri
     if turn.writes() {
         rules.extend(rules_on_paths(turn)?);
     }
-    toml::to_string(&json!({ "rule": rules })).map_err(|error| error.to_string())
+    toml::to_string(&json!({ "rule": rules }))
+        .map_err(|error| Error::Unenforceable(error.to_string()))
 }
 
 /// A rule sees a path as it was typed, so these also refuse each way of typing another one.
@@ -42,20 +47,31 @@ pub(super) fn policy(turn: &Turn, starts_elsewhere: bool) -> Result<String, Stri
 /// The directory may itself lie under a protected name, as `.claude/worktrees/x` does, and patterns
 /// have no negation. So each refusal stands twice: for any path, and, above a rule that allows the
 /// directory, for the part of a path below it.
-fn rules_on_paths(turn: &Turn) -> Result<Vec<Value>, String> {
-    let guarded = turn.guarded();
-    let others = guarded.aliases.iter().chain(&guarded.originals).filter_map(|p| p.file_name());
-    let names: BTreeSet<_> = PROTECTED.iter().map(OsStr::new).chain(others).map(literal).collect();
-    let settings =
-        |name| (format!(r#"(|[^"]*[/@ ]){name}[ .]*[/"]"#), "It holds hooks or settings.");
-    let mut refused: Vec<_> = names.iter().map(settings).collect();
+fn rules_on_paths(turn: &Turn) -> Result<Vec<Value>> {
+    let boundary = turn.boundary;
+    let settings = |name: &&str| {
+        (
+            format!(r#"(|[^"]*[/@ ]){}[ .]*[/"]"#, literal(name.as_ref())),
+            "It holds hooks or settings.",
+        )
+    };
+    let mut refused: Vec<_> = PROTECTED.iter().map(settings).collect();
+    let closed = boundary.read_only.iter().chain(&boundary.hidden).chain(&boundary.aliases);
+    for path in closed.filter_map(|path| path.strip_prefix(turn.cwd).ok()) {
+        refused.push((
+            format!(r#"(|\./){}[ .]*[/"]"#, literal(path.as_os_str())),
+            "It is protected, or leads to something that is.",
+        ));
+    }
     let encoded = r#"[^"]*(\\|%[0-9a-f][0-9a-f])"#;
     refused.push((encoded.into(), "A path can't hold quotes, backslashes or %-escapes."));
+    let roundabout = r#"(@| |file:|\.\./|[^"]*/\.?\.?/)"#;
+    refused.push((roundabout.into(), "Give the path plainly, with no `..`."));
 
     let rule = |tools: &[&str], path: &str, decision: &str, priority: u16, why: &str| {
         let pattern = format!(r#"\x00"file_path":"{path}"#);
         if pattern.len() > LONGEST_PATTERN {
-            return Err("the working directory's path is too long for Gemini's policy".to_owned());
+            return Err(Error::Unenforceable("a path is too long for Gemini CLI's policy".into()));
         }
         Ok(json!({
             "toolName": tools, "argsPattern": pattern, "denyMessage": why,
@@ -70,6 +86,8 @@ fn rules_on_paths(turn: &Turn) -> Result<Vec<Value>, String> {
     let cwd = literal(turn.cwd.as_os_str()) + "/";
     let mut rules = vec![
         rule(&writers, &cwd, "allow", 930, "")?,
+        rule(&writers, "/", "deny", 920, "Only files in the working directory can be changed.")?,
+        rule(&writers, &format!("{cwd}\\.?/"), "deny", 940, "Give the path plainly.")?,
         // Given a relative path that doesn't exist, `replace` edits any file whose path ends so.
         rule(&["replace"], "[^/]", "deny", 920, "Give file_path as an absolute path.")?,
     ];

@@ -9,6 +9,10 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use depute_worktree::{
+    ChangeSet, DiffSpec, Error, ReviewDiff, ReviewOptions, Snapshot, Worktree, review_diff,
+};
+
 /// No identity, and every setting that could change what git prints.
 const SETTINGS: &str = "
 [color]
@@ -60,6 +64,38 @@ pub fn scratch(name: &str) -> Dir {
     let dir = Path::new(&std::env::var_os("GIT_TEST_SCRATCH").unwrap()).join(name);
     fs::create_dir_all(&dir).unwrap();
     Dir(dir)
+}
+
+/// A snapshot of `cwd`, as read back from a run's record.
+pub fn snapshot(cwd: &Path) -> Snapshot {
+    let dir = tempfile::tempdir_in(&*scratch("snapshots")).unwrap().keep();
+    serde_json::from_str(&serde_json::to_string(&Snapshot::take(cwd, &dir, &[]).unwrap()).unwrap())
+        .unwrap()
+}
+
+/// Every path that has changed since the snapshot, kept for undoing or not.
+pub fn changed(snapshot: &Snapshot) -> Vec<String> {
+    let captured = snapshot.capture(&|_| false).unwrap();
+    let mut all = [captured.changed, captured.ignored].concat();
+    all.sort();
+    all
+}
+
+pub fn land_in(root: &Path, changes: ChangeSet) -> Result<Vec<String>, Error> {
+    changes.land(root, Path::new(""), &scratch("state").join("marker"))?.close()?;
+    Ok(changes.names())
+}
+
+pub fn apply(worktree: &Worktree) -> Result<Vec<String>, Error> {
+    land_in(worktree.origin(), worktree.changes()?)
+}
+
+pub fn patch(worktree: &Worktree) -> Result<Vec<u8>, Error> {
+    worktree.changes()?.diff()
+}
+
+pub fn diff_within(dir: &Path, spec: &DiffSpec, max_bytes: usize) -> Result<ReviewDiff, Error> {
+    review_diff(dir, spec, &ReviewOptions { max_bytes, ..ReviewOptions::default() })
 }
 
 /// Twenty numbered lines, with some replaced.

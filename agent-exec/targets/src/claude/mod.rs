@@ -1,14 +1,20 @@
 //! Claude Code.
 
+mod path_rules;
+mod permissions;
+mod sign_in;
+
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use agent_policy::{MAX_PROMPT_BYTES, PROTECTED, TargetKind, Thinking, Tool};
-use serde_json::{Value, json};
+use agent_policy::{MAX_PROMPT_BYTES, TargetKind, Thinking, Tool};
+use serde_json::Value;
 
-use crate::invocation::{SERVER_NAME, home, read_settings, variable};
-use crate::{Activity, Usage, briefing};
-use crate::{Facts, Invocation, Turn, Vendor, take_text, tool_call};
+pub use self::path_rules::path_rules;
+use crate::settings_file::{self, home, variable};
+use crate::{
+    Activity, Enforces, Facts, Invocation, Result, Turn, Usage, Vendor, briefing, take_text,
+    tool_call,
+};
 
 const TOOLS: [(Tool, &str); 7] = [
     (Tool::Read, "Read"),
@@ -19,28 +25,6 @@ const TOOLS: [(Tool, &str); 7] = [
     (Tool::WebFetch, "WebFetch"),
     (Tool::WebSearch, "WebSearch"),
 ];
-/// What `--restricted` would drop from the user's own settings, and sign-in or billing needs.
-const FORWARDED: [&str; 10] = [
-    "apiKeyHelper",
-    "proxyAuthHelper",
-    "awsAuthRefresh",
-    "awsCredentialExport",
-    "gcpAuthRefresh",
-    "env",
-    "model",
-    "modelOverrides",
-    "forceLoginMethod",
-    "forceLoginOrgUUID",
-];
-/// The switch for each cloud, its variables, and the token caches under home that it renews.
-const CLOUDS: [(&str, &str, &[&str]); 4] = [
-    ("CLAUDE_CODE_USE_ANTHROPIC_AWS", "AWS_*", &[".aws/sso/cache", ".aws/cli/cache"]),
-    ("CLAUDE_CODE_USE_BEDROCK", "AWS_*", &[".aws/sso/cache", ".aws/cli/cache"]),
-    ("CLAUDE_CODE_USE_VERTEX", "GOOGLE_APPLICATION_CREDENTIALS", &[]),
-    ("CLAUDE_CODE_USE_FOUNDRY", "AZURE_*", &[".azure"]),
-];
-/// Claude Code renews a subscription's token this long before it expires.
-const RENEWAL_LEAD: Duration = Duration::from_secs(5 * 60);
 /// The schema goes in one argument, and the kernel takes at most 128 KiB there.
 const LONGEST_SCHEMA: usize = 100_000;
 
@@ -59,8 +43,16 @@ impl Vendor for Claude {
             max_prompt_chars: MAX_PROMPT_BYTES,
             user_scope: &["--scope", "user"],
             strips_servers_environment: false,
+            enforces: Enforces {
+                hiding: true,
+                read_only: true,
+                new_protected_paths: true,
+                new_denied_paths: true,
+                no_shell: true,
+            },
             markers: &[
                 "CLAUDECODE",
+                "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD",
                 "CLAUDE_CODE_ENTRYPOINT",
                 "CLAUDE_CODE_SIMPLE",
                 "CLAUDE_CODE_COORDINATOR_MODE",
@@ -75,7 +67,7 @@ impl Vendor for Claude {
         }
     }
 
-    fn invocation(&self, turn: &Turn) -> Result<Invocation, String> {
+    fn invocation(&self, turn: &Turn) -> Result<Invocation> {
         let job = turn.job;
         let mut call = Invocation::default();
         call.add(["-p", "--output-format=stream-json", "--verbose", "--restricted"]);
@@ -86,8 +78,9 @@ impl Vendor for Claude {
             Some(id) => call.option("--resume", id),
             None => call.option("--session-id", uuid::Uuid::new_v4()),
         }
-        restrict(turn, &mut call);
-        forward_settings(turn, &mut call);
+        let mut settings = sign_in::forward(turn, &mut call)?;
+        settings["permissions"] = permissions::restrict(turn, &mut call)?;
+        call.file_option("--settings", turn.input("settings.json"), settings.to_string());
 
         let schema = job.schema.as_ref().and_then(|schema| schema.portable());
         let schema = schema.map(|json| json.to_string()).filter(|json| json.len() < LONGEST_SCHEMA);
@@ -98,12 +91,11 @@ impl Vendor for Claude {
         job.model.as_ref().inspect(|model| call.option("--model", model));
         job.thinking.inspect(|level| call.option("--effort", level.max(&Thinking::Low)));
 
-        // `--restricted` drops the project's CLAUDE.md, and this brings it back.
-        call.option("--add-dir", turn.cwd.display());
-        call.env.push(("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "1".into()));
+        // The instructions hold those files already, checked against the boundary.
+        call.set_env("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1");
         // Otherwise `@name` in a task pulls that file in.
-        call.env.push(("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1".into()));
-        call.env.push(("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1".into()));
+        call.set_env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
+        call.set_env("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1");
         call.stdin = [briefing::TASK_HEADING, turn.prompt].concat();
         Ok(call)
     }
@@ -137,11 +129,50 @@ impl Vendor for Claude {
 
     fn is_signed_in(&self, ask: &dyn Fn(&[&str]) -> Option<String>) -> bool {
         // Asking would begin a renewal that is due, and on a slow line exit before it is saved.
-        if token_life().is_some() {
+        if sign_in::token_life().is_some() {
             return true;
         }
         let status = ask(&["auth", "status"]).and_then(|json| json.parse::<Value>().ok());
         status.is_some_and(|status| status["loggedIn"] == true)
+    }
+
+    fn private_paths(&self) -> Vec<PathBuf> {
+        let dirs = [home().join(".claude"), config_dir()].into_iter();
+        let mut paths: Vec<_> = dirs
+            .flat_map(|dir| [dir.join(".credentials.json"), dir.join("projects"), dir])
+            .collect();
+        paths.extend([
+            home().join(".claude.json"),
+            home().join(".claude.json.backup"),
+            self.servers_file(),
+            sign_in::console_dir(),
+        ]);
+        paths
+    }
+
+    fn personal_instructions(&self) -> Vec<PathBuf> {
+        vec![config_dir().join("CLAUDE.md"), config_dir().join("rules")]
+    }
+
+    fn project_sign_in(&self, dir: &Path) -> Result<Vec<PathBuf>> {
+        let steering =
+            |file: PathBuf| Ok(sign_in::steers_requests(&settings_in(&file)?).then_some(file));
+        project_files(dir).into_iter().map(steering).filter_map(Result::transpose).collect()
+    }
+
+    fn is_personal(&self, file: &Path) -> bool {
+        file.ends_with("settings.local.json")
+    }
+
+    fn trusts(&self, dir: &Path) -> bool {
+        let known = settings_in(&self.servers_file()).unwrap_or_default();
+        let accepted =
+            |dir: &Path| &known["projects"][&*dir.to_string_lossy()]["hasTrustDialogAccepted"];
+        dir.ancestors().any(|dir| accepted(dir) == true)
+    }
+
+    fn servers_file(&self) -> PathBuf {
+        variable("CLAUDE_CONFIG_DIR").map_or_else(home, PathBuf::from).join(".claude.json")
     }
 
     fn own_usage(&self, reported: Usage, before: Usage) -> Usage {
@@ -149,90 +180,17 @@ impl Vendor for Claude {
     }
 }
 
-fn restrict(turn: &Turn, call: &mut Invocation) {
-    call.option("--tools", turn.tool_names(&TOOLS).join(","));
-    call.option("--permission-mode", if turn.writes() { "acceptEdits" } else { "dontAsk" });
-    let mut approved: Vec<_> = turn.tool_names(&TOOLS[5..]).into_iter().map(String::from).collect();
-    if let Some(server) = &turn.server {
-        let entry = json!({ "command": server.program, "args": server.args });
-        let servers = json!({ "mcpServers": { SERVER_NAME: entry } });
-        call.file_option("--mcp-config", turn.input("mcp.json"), servers.to_string());
-        approved.push(format!("mcp__{SERVER_NAME}"));
-    }
-    if !approved.is_empty() {
-        call.option("--allowedTools", approved.join(","));
-    }
-}
-
 fn config_dir() -> PathBuf {
     variable("CLAUDE_CONFIG_DIR").map_or_else(|| home().join(".claude"), PathBuf::from)
 }
 
-fn settings_in(path: &Path) -> Value {
-    serde_json::from_str(&read_settings(path)).unwrap_or_default()
+/// A project's settings, the stronger last.
+fn project_files(dir: &Path) -> [PathBuf; 2] {
+    ["settings.json", "settings.local.json"].map(|name| dir.join(".claude").join(name))
 }
 
-fn forward_settings(turn: &Turn, call: &mut Invocation) {
-    let dir = config_dir();
-    let user = settings_in(&dir.join("settings.json"));
-    let kept = FORWARDED.iter().filter_map(|&key| Some((key.to_owned(), user.get(key)?.clone())));
-    let mut settings = Value::Object(kept.collect());
-
-    // A project's deny rules are safe to honour, since they can only take away.
-    let project = turn.job.project.join(".claude");
-    let files =
-        ["settings.json", "settings.local.json"].map(|name| settings_in(&project.join(name)));
-    let lists =
-        files.iter().chain([&user]).filter_map(|file| file["permissions"]["deny"].as_array());
-    let mut deny: Vec<_> = lists.flatten().filter_map(Value::as_str).map(String::from).collect();
-    if turn.writes() {
-        deny.extend(protecting_rules(turn));
-    }
-    settings["permissions"] = json!({ "deny": deny });
-    call.file_option("--settings", turn.input("settings.json"), settings.to_string());
-
-    call.keep(["ANTHROPIC_*", "CLAUDE_CODE_*"]);
-    for (switch, variables, caches) in CLOUDS {
-        let set = variable(switch).map(|value| value.to_string_lossy().into());
-        let value = user["env"].get(switch).cloned().or(set).unwrap_or_default().to_string();
-        if ["1", "true", "yes", "on"].contains(&value.trim_matches('"').to_lowercase().as_str()) {
-            call.keep([variables]);
-            call.writable.extend(caches.iter().map(|cache| home().join(cache)));
-        }
-    }
-    call.dirs.push(dir.join("projects"));
-    call.writable.push(dir.join("projects"));
-
-    // A renewal spends the old token, then saves the new one by a rename in this directory. With
-    // fewer rights there it would sign the user out. With none it can't lock, and doesn't begin.
-    let in_keychain = cfg!(target_os = "macos");
-    let soon = turn.job.timeout + 2 * RENEWAL_LEAD;
-    if token_life().map_or(in_keychain, |life| life < soon) && uses_subscription(&user) {
-        call.writable.push(dir);
-    }
-}
-
-fn uses_subscription(user: &Value) -> bool {
-    let keys = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
-    let is_set =
-        |key| variable(key).is_some() || user["env"][key].as_str().is_some_and(|v| !v.is_empty());
-    !keys.into_iter().any(is_set)
-}
-
-/// How much longer the stored token of a subscription lasts.
-fn token_life() -> Option<Duration> {
-    let stored = settings_in(&config_dir().join(".credentials.json"));
-    let expiry = Duration::from_millis(stored["claudeAiOauth"]["expiresAt"].as_u64()?);
-    Some(expiry.saturating_sub(std::time::UNIX_EPOCH.elapsed().ok()?))
-}
-
-/// Claude Code applies a rule in any letter case, and to where a link leads as well.
-fn protecting_rules(turn: &Turn) -> Vec<String> {
-    let literal = |path: &PathBuf| path.to_string_lossy().replace(|c| "*[]()\\".contains(c), "?");
-    let anywhere = PROTECTED.iter().map(|name| format!("**/{name}"));
-    let originals = turn.guarded().originals;
-    let paths = anywhere.chain(originals.iter().map(literal));
-    paths.flat_map(|path| [format!("Edit(./{path})"), format!("Edit(./{path}/**)")]).collect()
+fn settings_in(path: &Path) -> Result<Value> {
+    settings_file::json(path, &settings_file::text(path)?)
 }
 
 fn block(block: &mut Value) -> Option<Activity> {

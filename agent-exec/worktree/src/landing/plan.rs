@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::ChangeSet;
 use crate::archive::Entry;
-use crate::capture::Frozen;
 use crate::error::{At, Error};
 use crate::patch::Scratch;
 use crate::raw_path::{names, parents};
@@ -13,22 +13,36 @@ use crate::stamp::{Kind, Stamp};
 
 /// The steps that land the changes. Each holds the stamp that its path had when it was decided.
 #[derive(Default)]
-pub(crate) struct Plan<'a> {
-    pub(crate) deletions: Vec<(&'a Path, Stamp)>,
-    pub(crate) writes: Vec<Write<'a>>,
+pub(super) struct Plan<'a> {
+    pub(super) deletions: Vec<(&'a Path, Stamp)>,
+    pub(super) writes: Vec<Write<'a>>,
 }
 
-pub(crate) struct Write<'a> {
-    pub(crate) entry: &'a Entry,
+impl Plan<'_> {
+    pub(super) fn is_empty(&self) -> bool {
+        self.deletions.is_empty() && self.writes.is_empty()
+    }
+}
+
+pub(super) struct Write<'a> {
+    pub(super) entry: &'a Entry,
     /// Takes the place of the entry's content.
-    pub(crate) merged: Option<Vec<u8>>,
-    pub(crate) mode: u32,
-    pub(crate) replaces: Stamp,
+    pub(super) merged: Option<Vec<u8>>,
+    pub(super) mode: u32,
+    pub(super) replaces: Stamp,
+}
+
+impl Write<'_> {
+    fn changes_nothing(&self, file: &Path) -> bool {
+        let is_as_merged =
+            |merged: &Vec<u8>| self.replaces.read(file).is_ok_and(|now| now == *merged);
+        self.mode == self.replaces.mode && self.merged.as_ref().is_some_and(is_as_merged)
+    }
 }
 
 /// Fails with [`Error::Conflict`], naming every path that stands in the way.
-pub(crate) fn plan<'a>(frozen: &'a Frozen, root: &'a Path) -> Result<Plan<'a>, Error> {
-    let mut planner = Planner { frozen, root, scratch: Scratch::new()?, plan: Plan::default() };
+pub(super) fn plan<'a>(frozen: &'a ChangeSet, root: &'a Path) -> Result<Plan<'a>, Error> {
+    let mut planner = Planner { frozen, root, plan: Plan::default() };
     let (mut edited, mut conflicts) = (Vec::new(), Vec::new());
     let (deletions, writes): (Vec<_>, Vec<_>) =
         frozen.changes().iter().partition(|[_, after]| after.kind() == Kind::Absent);
@@ -40,14 +54,17 @@ pub(crate) fn plan<'a>(frozen: &'a Frozen, root: &'a Path) -> Result<Plan<'a>, E
             continue;
         }
         planner.plan.deletions.push((&before.path, now));
-        if !frozen.0.matches(before, &root.join(&before.path), now)? {
+        if !frozen.archive.matches(before, &root.join(&before.path), now)? {
             edited.push((before, now));
         }
     }
 
     // The caller's edits follow a file that the child renamed. A deleted one can't take them.
-    let renames =
-        if edited.is_empty() { HashMap::new() } else { planner.scratch.renames(frozen)? };
+    let renames = if edited.is_empty() {
+        HashMap::new()
+    } else {
+        Scratch::new(None)?.renames(frozen.sides())?
+    };
     let mut moved = HashMap::new();
     for (before, now) in edited {
         match renames.get(&before.path) {
@@ -78,10 +95,12 @@ pub(crate) fn plan<'a>(frozen: &'a Frozen, root: &'a Path) -> Result<Plan<'a>, E
                 mode: after.stamp.mode,
                 replaces: now,
             }),
-            None if frozen.0.matches(after, &root.join(path), now)? => continue,
+            None if frozen.archive.matches(after, &root.join(path), now)? => continue,
             None => planner.merge(before, now, after)?,
         };
         match write {
+            // The caller has the change already, among edits of their own.
+            Some(write) if renamed.is_none() && write.changes_nothing(&root.join(path)) => {}
             Some(write) => planner.plan.writes.push(Write { replaces: now, ..write }),
             None => conflicts.extend(renamed.map(|(old, _)| &old.path).into_iter().chain([path])),
         }
@@ -90,7 +109,7 @@ pub(crate) fn plan<'a>(frozen: &'a Frozen, root: &'a Path) -> Result<Plan<'a>, E
 }
 
 /// The first of the parents of `path` that exists and is no directory, such as a link.
-pub(crate) fn obstacle<'a>(root: &Path, path: &'a Path) -> Result<Option<&'a Path>, Error> {
+pub(super) fn obstacle<'a>(root: &Path, path: &'a Path) -> Result<Option<&'a Path>, Error> {
     for parent in parents(path).collect::<Vec<_>>().into_iter().rev() {
         match Stamp::of(&root.join(parent))?.kind() {
             Kind::Directory => {}
@@ -102,7 +121,7 @@ pub(crate) fn obstacle<'a>(root: &Path, path: &'a Path) -> Result<Option<&'a Pat
 }
 
 /// The stamp of `path`, which counts as absent if it is only reached through a link.
-pub(crate) fn stamp_within(root: &Path, path: &Path) -> Result<Stamp, Error> {
+pub(super) fn stamp_within(root: &Path, path: &Path) -> Result<Stamp, Error> {
     match obstacle(root, path)? {
         Some(_) => Ok(Stamp::default()),
         None => Stamp::of(&root.join(path)),
@@ -110,9 +129,8 @@ pub(crate) fn stamp_within(root: &Path, path: &Path) -> Result<Stamp, Error> {
 }
 
 struct Planner<'a> {
-    frozen: &'a Frozen,
+    frozen: &'a ChangeSet,
     root: &'a Path,
-    scratch: Scratch,
     plan: Plan<'a>,
 }
 
@@ -138,7 +156,7 @@ impl<'a> Planner<'a> {
         now: Stamp,
         after: &'a Entry,
     ) -> Result<Option<Write<'a>>, Error> {
-        let (archive, file) = (&self.frozen.0, self.root.join(&before.path));
+        let (archive, file) = (&self.frozen.archive, self.root.join(&before.path));
         let all_regular = [before.kind(), now.kind(), after.kind()].iter().all(|k| k.is_regular());
         // The caller's permissions stay, but for an executable bit that the child changed.
         let mode = match after.kind() {
@@ -154,6 +172,6 @@ impl<'a> Planner<'a> {
             return Ok(None);
         }
         let versions = [now.read(&file).at(&file)?, archive.read(before)?, archive.read(after)?];
-        Ok(self.scratch.merge(versions)?.map(|merged| write(Some(merged))))
+        Ok(Scratch::new(None)?.merge(versions)?.map(|merged| write(Some(merged))))
     }
 }

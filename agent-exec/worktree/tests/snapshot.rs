@@ -2,15 +2,7 @@
 
 mod project;
 
-use std::path::Path;
-
-use depute_worktree::Baseline;
-use project::{Dir, odd_names, scratch, with_project};
-
-/// The baseline, as read back from a run's record.
-fn take(cwd: &Path) -> Baseline {
-    serde_json::from_str(&serde_json::to_string(&Baseline::take(cwd).unwrap()).unwrap()).unwrap()
-}
+use project::*;
 
 #[test]
 fn only_what_changed_in_between_is_listed_even_if_it_was_dirty() {
@@ -26,8 +18,8 @@ fn only_what_changed_in_between_is_listed_even_if_it_was_dirty() {
         }
         odd_names().iter().for_each(|name| _ = dir.write(name, "2"));
         let repository = project.git_files();
-        let baseline = take(&dir);
-        assert_eq!(baseline.changed().unwrap(), [""; 0]);
+        assert_eq!(changed(&snapshot(&dir)), [""; 0]);
+        let before_run = snapshot(&dir);
         for name in ["clean", "dirty", "new/file", "edited.log", "assumed", "build/x", "../sub 2/x"]
         {
             dir.write(name, "3");
@@ -44,7 +36,7 @@ fn only_what_changed_in_between_is_listed_even_if_it_was_dirty() {
             "reverted",
             "untracked",
         ];
-        assert_eq!(baseline.changed().unwrap(), expected);
+        assert_eq!(changed(&before_run), expected);
         assert_eq!(project.git_files(), repository);
     });
 }
@@ -52,12 +44,12 @@ fn only_what_changed_in_between_is_listed_even_if_it_was_dirty() {
 #[test]
 fn committing_neither_hides_a_change_nor_makes_one() {
     with_project(|project| {
-        let first = take(project.write("early", "1"));
+        let first = snapshot(project.write("early", "1"));
         project.write("file", "1").commit();
-        assert_eq!(first.changed().unwrap(), ["file"]);
-        let second = take(project.write("early", "2"));
+        assert_eq!(changed(&first), ["file"]);
+        let second = snapshot(project.write("early", "2"));
         project.write("file", "2").commit();
-        assert_eq!(second.changed().unwrap(), ["file"]);
+        assert_eq!(changed(&second), ["file"]);
     });
 }
 
@@ -67,9 +59,9 @@ fn a_submodule_is_looked_into() {
         let inner = Dir::init(project.join("lib"));
         inner.write("file", "1").commit();
         project.commit();
-        let baseline = take(project);
+        let before_run = snapshot(project);
         inner.write("file", "2");
-        assert_eq!(baseline.changed().unwrap(), ["lib/file"]);
+        assert_eq!(changed(&before_run), ["lib/file"]);
     });
 }
 
@@ -79,10 +71,10 @@ fn a_directory_that_git_does_not_track_is_walked() {
         project.write(".gitignore", "ignored\n");
         for dir in [scratch("plain"), Dir(project.join("ignored"))] {
             dir.write("a/edited", "1").write("gone", "1").write("touched", "1").write("mode", "1");
-            let baseline = take(dir.write("large", vec![0; 5 << 20]).link("loop", "."));
+            let before_run = snapshot(dir.write("large", vec![0; 5 << 20]).link("loop", "."));
             dir.write("a/edited", "2").delete("gone").write("touched", "1").write("b/new", "");
             dir.chmod("mode", 0o755).write("large", vec![0; 6 << 20]);
-            assert_eq!(baseline.changed().unwrap(), ["a/edited", "b/new", "gone", "large", "mode"]);
+            assert_eq!(changed(&before_run), ["a/edited", "b/new", "gone", "large", "mode"]);
         }
     });
 }

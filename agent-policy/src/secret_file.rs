@@ -1,6 +1,8 @@
-//! Which names of untracked files are too likely to be secrets to send to a model.
+//! Which untracked files are too likely to be secrets to send to a model.
 
 use std::path::Path;
+
+use crate::holds_credential;
 
 const NAMES: [&str; 16] = [
     ".dev.vars",
@@ -20,7 +22,7 @@ const NAMES: [&str; 16] = [
     "kubeconfig",
     "oauth_creds.json",
 ];
-const DIRECTORIES: [&str; 7] = [".aws", ".azure", ".docker", ".gnupg", ".kube", ".secrets", ".ssh"];
+const DIRECTORIES: [&str; 7] = [".aws", ".azure", ".gnupg", ".kube", ".secrets", ".ssh", "secrets"];
 const EXTENSIONS: [&str; 14] = [
     "env", "jks", "kdbx", "key", "keystore", "ovpn", "p12", "p8", "pem", "pfx", "ppk", "tfstate",
     "tfvars", "token",
@@ -41,8 +43,19 @@ const DATA_WORDS: [&str; 10] = [
 ];
 const DATA_EXTENSIONS: [&str; 11] =
     ["cfg", "conf", "csv", "ini", "json", "properties", "toml", "txt", "xml", "yaml", "yml"];
-const CODE_EXTENSIONS: [&str; 8] = ["cjs", "go", "js", "md", "mjs", "py", "rs", "ts"];
+const CODE_EXTENSIONS: [&str; 20] = [
+    "bash", "c", "cjs", "cpp", "cs", "go", "h", "java", "js", "jsx", "kt", "md", "mjs", "php",
+    "py", "rb", "rs", "sh", "ts", "tsx",
+];
 const PLACEHOLDERS: [&str; 6] = ["dist", "example", "pub", "sample", "template", "tmpl"];
+
+/// Whether a file that git doesn't track looks like a secret, by its relative path or its content.
+pub fn is_secret_file(path: &Path, content: &[u8]) -> bool {
+    // A certificate is public, and programs need theirs.
+    let is_certificate = path.extension().is_some_and(|own| own == "pem")
+        && memchr::memmem::find(content, b"-----BEGIN CERTIFICATE-----").is_some();
+    holds_credential(content) || (has_secret_name(path) && !is_certificate)
+}
 
 /// Whether a file at this relative path is likely to hold a secret.
 pub fn has_secret_name(path: &Path) -> bool {
@@ -62,9 +75,11 @@ pub fn has_secret_name(path: &Path) -> bool {
     let is_code = extension.is_some_and(|extension| CODE_EXTENSIONS.contains(&extension));
     NAMES.contains(&name)
         || name.split(['.', '-', '_']).take(2).eq(["", "env"])
-        || (name.contains(".env.") && !is_code)
+        || (name.contains(".env.") && (!is_code || extension == Some("sh")))
         || extension.is_some_and(|extension| EXTENSIONS.contains(&extension))
         || (is_data && DATA_WORDS.iter().any(|word| name.contains(word)))
         || (!is_code && KEY_PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
-        || directory.split('/').any(|part| DIRECTORIES.contains(&part))
+        || directory.split('/').any(|part| DIRECTORIES.contains(&part) && (part != "secrets" || !is_code))
+        // The rest of a project's `.docker` is its container's code.
+        || (name == "config.json" && directory.ends_with(".docker"))
 }

@@ -1,0 +1,131 @@
+//! A project's instruction files, such as `AGENTS.md`, and the files that they import.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// In each directory. The first two are Codex's, which reads only one of them.
+const NAMES: [&str; 6] = [
+    "AGENTS.override.md",
+    "AGENTS.md",
+    "CLAUDE.md",
+    ".claude/CLAUDE.md",
+    "CLAUDE.local.md",
+    "GEMINI.md",
+];
+const RULES: &str = ".claude/rules";
+const MOST_IMPORT_HOPS: usize = 5;
+/// The most text of all files together.
+pub const MAX_INSTRUCTION_BYTES: usize = 256 << 10;
+
+/// Says why a file must not be sent, given its path with links resolved and its content.
+pub type Objection<'a> = &'a dyn Fn(&Path, &[u8]) -> Option<String>;
+
+/// Instruction files in the order in which a model should read them, each once.
+#[derive(Clone, Debug, Default)]
+pub struct Instructions {
+    /// Each file's path, with links resolved, and its text.
+    pub files: Vec<(PathBuf, String)>,
+    /// Each file that is left out, and why.
+    pub skipped: Vec<(PathBuf, String)>,
+    home: PathBuf,
+    seen: HashSet<PathBuf>,
+    bytes: usize,
+}
+
+impl Instructions {
+    /// None yet. An import that begins with `~` starts at `home`.
+    pub fn new(home: &Path) -> Self {
+        Self { home: home.to_owned(), ..Self::default() }
+    }
+
+    /// Adds those of each directory from `root` down to `cwd`.
+    pub fn add_project(&mut self, root: &Path, cwd: &Path, objection: Objection) {
+        let directories: Vec<_> = cwd.ancestors().take_while(|dir| dir.starts_with(root)).collect();
+        for dir in directories.into_iter().rev() {
+            let is_overridden = dir.join(NAMES[0]).is_file();
+            for name in NAMES.iter().filter(|name| !is_overridden || **name != NAMES[1]) {
+                self.add(&dir.join(name), objection);
+            }
+            self.add_rules(&dir.join(RULES), objection);
+        }
+    }
+
+    /// Adds each Markdown file below `dir`.
+    pub fn add_rules(&mut self, dir: &Path, objection: Objection) {
+        let Some(real) = fs::canonicalize(dir).ok().filter(|real| real.is_dir()) else { return };
+        if let Some(why) = objection(&real, &[]) {
+            return self.skipped.push((dir.to_owned(), why));
+        }
+        let entries = self.seen.insert(real).then(|| fs::read_dir(dir).ok()).flatten();
+        let mut paths: Vec<_> =
+            entries.into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        paths.sort();
+        for path in paths {
+            match path.extension().is_some_and(|own| own == "md") {
+                true => self.add(&path, objection),
+                false => self.add_rules(&path, objection),
+            }
+        }
+    }
+
+    /// Adds one file, if it exists, and then what it imports.
+    pub fn add(&mut self, file: &Path, objection: Objection) {
+        self.add_within(file, objection, MOST_IMPORT_HOPS);
+    }
+
+    fn add_within(&mut self, file: &Path, objection: Objection, hops: usize) {
+        let Some(size) = file.metadata().ok().filter(fs::Metadata::is_file).map(|file| file.len())
+        else {
+            return;
+        };
+        let Some(real) = fs::canonicalize(file).ok().filter(|real| self.seen.insert(real.clone()))
+        else {
+            return;
+        };
+        let bytes = match size <= (MAX_INSTRUCTION_BYTES - self.bytes) as u64 {
+            true => fs::read(&real).map_err(|error| error.to_string()),
+            false => Err(format!(
+                "instructions are limited to {} KiB in all",
+                MAX_INSTRUCTION_BYTES >> 10
+            )),
+        };
+        let checked = bytes.and_then(|bytes| match objection(&real, &bytes) {
+            Some(why) => Err(why),
+            None if bytes.contains(&0) => Err("it is binary or UTF-16, not UTF-8".to_owned()),
+            None => {
+                Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim().to_owned())
+            }
+        });
+        let text = match checked {
+            Ok(text) => text,
+            Err(why) => return self.skipped.push((file.to_owned(), why)),
+        };
+        // People keep copies of one file under each vendor's name.
+        if !text.is_empty() && !self.files.iter().any(|(_, earlier)| *earlier == text) {
+            self.bytes = (self.bytes + text.len()).min(MAX_INSTRUCTION_BYTES);
+            self.files.push((real.clone(), text.clone()));
+        }
+        for import in imports(&text).filter(|_| hops > 0) {
+            let path = match Path::new(import).strip_prefix("~") {
+                Ok(rest) => self.home.join(rest),
+                Err(_) => real.with_file_name("").join(import),
+            };
+            self.add_within(&path, objection, hops - 1);
+        }
+    }
+}
+
+/// Each `@path` that begins a word outside code.
+fn imports(text: &str) -> impl Iterator<Item = &str> {
+    let mut in_block = false;
+    let prose = text.lines().filter(move |line| {
+        let is_fence = ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
+        in_block ^= is_fence;
+        !in_block && !is_fence
+    });
+    let words = prose.flat_map(|line| line.split('`').step_by(2)).flat_map(str::split_whitespace);
+    words.filter_map(|word| {
+        Some(word.strip_prefix('@')?.trim_end_matches(['.', ',', ';', ':', ')']))
+    })
+}

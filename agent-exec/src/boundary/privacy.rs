@@ -1,0 +1,139 @@
+//! Which of a project's files may reach a model.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use agent_policy::{PathRule, PathRules, is_secret_file};
+use depute_worktree::{ChangedFile, GitDirs, Reason, is_tracked, project_root};
+
+use super::home::{contains_home, secret_stores, sign_ins};
+use crate::{Error, Result};
+
+/// The rules for work in one directory. The same ones bind the child, its diff, its instructions
+/// and what another agent attaches.
+#[derive(Clone, Debug)]
+pub struct Privacy {
+    /// The top of git's working tree, or else the directory.
+    project: PathBuf,
+    pub(crate) root: PathBuf,
+    pub(crate) main_worktree: Option<PathBuf>,
+    pub(crate) settings_dirs: Vec<PathBuf>,
+    pub(crate) rules: PathRules,
+    secret_stores: Vec<PathBuf>,
+    /// Those, the CLIs' folders and depute's state.
+    pub(crate) stores: Vec<PathBuf>,
+}
+
+impl Privacy {
+    /// Reads the settings that apply in `cwd`. `inherited` are the rules of a calling run.
+    pub(crate) fn read(cwd: &Path, state: &Path, inherited: &[PathRule]) -> Result<Self> {
+        let project = project_root(cwd);
+        // A repository of home's dotfiles is no project.
+        let git = GitDirs::of(&project).filter(|_| !contains_home(&project));
+        let root = if git.is_some() { project.clone() } else { cwd.to_owned() };
+
+        let is_shared = |dir: &Path| {
+            dir.metadata().is_ok_and(|dir| std::os::unix::fs::MetadataExt::mode(&dir) & 0o1000 != 0)
+        };
+        let above = cwd.ancestors().take_while(|dir| !contains_home(dir) && !is_shared(dir));
+        let mut settings_dirs: Vec<_> = above.map(Path::to_owned).collect();
+        // A linked worktree lacks the main one's untracked settings.
+        let main = git.as_ref().and_then(GitDirs::main_worktree);
+        settings_dirs.extend(main.filter(|main| !cwd.starts_with(main)).map(Path::to_owned));
+        settings_dirs.reverse();
+
+        let mut rules =
+            [depute_targets::path_rules(&settings_dirs, &root, cwd)?, inherited.to_vec()].concat();
+        if let Some(main) = main {
+            rules.extend(rules.iter().flat_map(|rule| rule.moved(main, &root)).collect::<Vec<_>>());
+        }
+        let secret_stores = secret_stores();
+        let state = state.canonicalize().unwrap_or_else(|_| state.to_owned());
+        let stores = [secret_stores.clone(), sign_ins(), vec![state]].concat();
+        Ok(Self {
+            project,
+            main_worktree: main.map(Path::to_owned),
+            root,
+            settings_dirs,
+            rules: rules.into_iter().collect(),
+            secret_stores,
+            stores,
+        })
+    }
+
+    /// The repository that holds the directory, or else the directory.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Refuses a directory that no child may be given to read.
+    pub(crate) fn check_directory(&self, dir: &Path) -> Result<()> {
+        let state = self.stores.last().filter(|state| dir.starts_with(state));
+        let why = if let Some(rule) = self.rules.hiding(dir) {
+            format!("the rule {} keeps agents from reading it", rule.source)
+        } else if let Some(store) = self.secret_stores.iter().find(|store| dir.starts_with(store)) {
+            format!(
+                "{} holds secrets. `readable` in a target's settings can give it to that target",
+                store.display()
+            )
+        } else if state.is_some_and(|state| {
+            !project_root(dir).starts_with(state) || GitDirs::of(&project_root(dir)).is_none()
+        }) {
+            "it holds depute's own state".to_owned()
+        } else {
+            return Ok(());
+        };
+        Err(Error::Forbidden { path: dir.to_owned(), why })
+    }
+
+    /// Refuses a directory to add, as [`Self::check_directory`] does, and one that contains home.
+    pub(crate) fn check_added(&self, dir: &Path) -> Result<()> {
+        if contains_home(dir) {
+            let why = "it contains the home directory. Add the folders that are needed".into();
+            return Err(Error::Forbidden { path: dir.to_owned(), why });
+        }
+        self.check_directory(dir)
+    }
+
+    fn store_around(&self, path: &Path) -> Option<&PathBuf> {
+        self.stores.iter().find(|store| {
+            path.starts_with(store)
+                && !(path.starts_with(&self.root) && self.root.starts_with(store))
+        })
+    }
+
+    /// Why a file must be left out of a diff, if it must.
+    pub fn withhold(&self, file: &ChangedFile) -> Option<Reason> {
+        let path = self.project.join(file.path);
+        if let Some(rule) = self.rules.hiding(&path) {
+            return Some(Reason::Denied(rule.source.clone()));
+        }
+        let is_secret = file.is_untracked && is_secret_file(file.path, file.content);
+        (is_secret || self.store_around(&path).is_some()).then_some(Reason::Secret)
+    }
+
+    /// Why the file or folder at `path`, whose links are resolved, must not be sent, if it must not.
+    pub fn objection(
+        &self,
+        path: &Path,
+        content: &[u8],
+        deadline: Option<Instant>,
+    ) -> Option<String> {
+        let name = path.strip_prefix(&self.root).unwrap_or(path);
+        let is_secret = || {
+            path.is_file()
+                && is_secret_file(name, content)
+                && !matches!(is_tracked(path, deadline), Ok(Some(true)))
+        };
+        match self.rules.hiding(path) {
+            Some(rule) => Some(Reason::Denied(rule.source.clone()).to_string()),
+            None if self.store_around(path).is_some()
+                || name.iter().any(|part| part == ".git")
+                || is_secret() =>
+            {
+                Some(Reason::Secret.to_string())
+            }
+            None => None,
+        }
+    }
+}

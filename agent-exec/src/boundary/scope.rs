@@ -1,0 +1,146 @@
+//! From what a grant allows to the paths that this covers when the run starts.
+
+use std::path::{Path, PathBuf};
+
+use agent_policy::{Access, Forbids, Grant, PathRule, is_protected};
+use depute_targets::{Assignment, Boundary};
+use depute_worktree::GitDirs;
+use serde::{Deserialize, Serialize};
+
+use super::home::{holds_sign_in, system_and_toolchains};
+use super::survey::{Survey, destination, outermost};
+use super::{Privacy, history};
+use crate::{Result, Store};
+
+/// The boundary as it is decided from the grant. Its paths are those of the user's own tree.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Scope {
+    pub(crate) root: PathBuf,
+    added: Vec<PathBuf>,
+    rules: Vec<PathRule>,
+    stores: Vec<PathBuf>,
+    /// Files that are known to hold a secret, whatever a survey finds.
+    pub(crate) secrets: Vec<PathBuf>,
+    writes: bool,
+}
+
+impl Scope {
+    pub(crate) fn new(grant: &Grant, privacy: &Privacy) -> Result<Self> {
+        privacy.check_directory(grant.cwd())?;
+        grant.add_dirs().iter().try_for_each(|dir| privacy.check_added(dir))?;
+        let writes = grant.access() == Access::WorkspaceWrite;
+        if let Some(rule) = privacy.rules.guarding(grant.cwd()).filter(|_| writes) {
+            let why = format!("the rule {} keeps agents from editing there", rule.source);
+            return Err(crate::Error::Forbidden { path: grant.cwd().to_owned(), why });
+        }
+        let plugin = grant.agent().plugin_root.iter().flat_map(|dir| dir.canonicalize());
+        Ok(Self {
+            root: privacy.root.clone(),
+            added: grant.add_dirs().iter().cloned().chain(plugin).collect(),
+            rules: privacy.rules.iter().cloned().collect(),
+            stores: privacy.stores.clone(),
+            secrets: Vec::new(),
+            writes,
+        })
+    }
+
+    /// The boundary of a child that works in `cwd`. `copy` is the root of the copy that holds that,
+    /// if it is not in the user's own tree.
+    pub(crate) fn survey(
+        &self,
+        job: &Assignment,
+        store: &Store,
+        cwd: &Path,
+        copy: Option<&Path>,
+    ) -> Result<Boundary> {
+        let root = copy.unwrap_or(&self.root);
+        let mut rules = self.rules.clone();
+        rules.extend(
+            copy.iter()
+                .flat_map(|copy| self.rules.iter().flat_map(|rule| rule.moved(&self.root, copy))),
+        );
+        let mut survey = Survey::new(rules, &self.stores, self.writes.then_some(cwd));
+        // A custom target is kept only from what is named, so the original needs naming too.
+        let original = copy.filter(|_| job.vendor().is_none()).map(|_| &*self.root);
+        let mut tops: Vec<&Path> =
+            self.added.iter().map(|dir| &**dir).chain([root]).chain(original).collect();
+        tops.sort();
+        tops.dedup();
+        tops.iter().for_each(|top| survey.walk(top));
+
+        let in_copy = |path: &PathBuf| Some(root.join(path.strip_prefix(&self.root).ok()?));
+        let named = survey
+            .rules
+            .iter()
+            .filter(|rule| rule.forbids == Forbids::Reading && rule.pattern.is_empty());
+        let mut hidden: Vec<_> = named.map(|rule| rule.base.clone()).collect();
+        hidden.extend(self.secrets.iter().cloned().chain(self.secrets.iter().filter_map(in_copy)));
+        hidden.append(&mut survey.hidden);
+        let mut hidden = outermost(hidden.iter().flat_map(|path| path.canonicalize()));
+        // A link that a branch has put there must not blind the child to its own work or its tools.
+        let needed: Vec<&Path> =
+            tops.iter().copied().chain([cwd, Path::new("/dev/null"), &job.program.path]).collect();
+        hidden.retain(|path| !needed.iter().any(|own| own.starts_with(path)));
+
+        let mut git = Vec::new();
+        for repository in &survey.repositories {
+            let Some(dirs) = GitDirs::of(repository) else { continue };
+            let settings = dirs.common.join("config");
+            let is_signed_in = std::fs::read(&settings).is_ok_and(|text| holds_sign_in(&text));
+            let data = history::hidden_data(
+                store,
+                repository,
+                &dirs,
+                (&hidden, &survey.rules),
+                job.enforces().no_shell,
+            );
+            hidden.extend(data.into_iter().chain(is_signed_in.then_some(settings)));
+            git.extend([dirs.own, dirs.common].into_iter().filter(|dir| !dir.starts_with(root)));
+        }
+
+        let given: Vec<_> =
+            job.program.readable.iter().flat_map(|path| path.canonicalize()).collect();
+        let mut added = [self.added.clone(), given].concat();
+        added.dedup();
+        let is_kept = |path: &PathBuf| !added.contains(path) && path != root && path.exists();
+        let mut boundary = Boundary {
+            root: root.to_owned(),
+            system: job.vendor().map(|_| system_and_toolchains()).unwrap_or_default(),
+            git: outermost(git),
+            hidden: outermost(hidden.into_iter().filter(is_kept)),
+            stores: self.stores.iter().filter(|path| is_kept(path)).cloned().collect(),
+            rules: survey.rules.iter().cloned().collect(),
+            added,
+            ..Boundary::default()
+        };
+        // A folder of programs can lie in a store, which must not open it.
+        let is_closed = |dir: &PathBuf| {
+            boundary.stores.iter().chain(&boundary.hidden).any(|closed| dir.starts_with(closed))
+        };
+        boundary.system = boundary
+            .system
+            .iter()
+            .filter(|dir| !is_closed(dir) && !dir.starts_with(root))
+            .cloned()
+            .collect();
+        if self.writes {
+            boundary.read_only = survey.read_only(cwd, root, &self.root)?;
+            let closed = || {
+                boundary
+                    .read_only
+                    .iter()
+                    .chain(&boundary.hidden)
+                    .filter(|path| path.starts_with(cwd))
+            };
+            let is_alias = |link: &&PathBuf| {
+                destination(link).is_some_and(|to| {
+                    to.strip_prefix(cwd).is_ok_and(is_protected)
+                        || closed().any(|path| to.starts_with(path) || path.starts_with(&to))
+                })
+            };
+            boundary.aliases = survey.links.iter().filter(is_alias).cloned().collect();
+            boundary.protected = survey.protected;
+        }
+        Ok(boundary)
+    }
+}

@@ -1,0 +1,81 @@
+//! The work on files that comes before a run's child: its copy, its boundary and its starting state.
+
+use std::path::PathBuf;
+
+use depute_targets::Boundary;
+use depute_worktree::{Worktree, export_revision, remove_tree};
+use serde::{Deserialize, Serialize};
+
+use super::holdings::Holdings;
+use crate::boundary::Guarded;
+use crate::plan::Plan;
+use crate::store::Memory;
+use crate::{Changes, Error, Result};
+
+/// Where a child works, and what it may reach.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Workplace {
+    pub(super) cwd: PathBuf,
+    pub(super) boundary: Boundary,
+    pub(super) notes: Vec<String>,
+}
+
+/// Makes the run's worktree, or readies its conversation's for another run.
+pub(super) fn worktree(plan: &Plan, holdings: &Holdings, mut memory: Memory) -> Result<Memory> {
+    match memory.worktree.clone() {
+        Some(worktree) => {
+            holdings.conversation.freeze(&mut memory)?;
+            worktree.exclude_later_edits()?;
+        }
+        None => {
+            memory.worktree =
+                Some(Worktree::create(&plan.record.cwd, &holdings.conversation.worktree_dir())?)
+        }
+    }
+    // Until they are frozen, the changes count as pending, so that no crash lets them be swept.
+    (memory.changes, memory.unfrozen) = (Some(Changes::Pending), true);
+    holdings.conversation.remember(&memory).map(|()| memory)
+}
+
+pub(super) fn workplace(plan: &Plan, holdings: &Holdings, memory: &Memory) -> Result<Workplace> {
+    let (mut cwd, mut copy, mut notes) = (plan.record.cwd.clone(), None, Vec::new());
+    if let Some(worktree) = &memory.worktree {
+        (cwd, copy) = (worktree.cwd(), Some(worktree.root().to_owned()));
+    } else if let Some(commit) = &memory.revision {
+        let dir = holdings.conversation.revision_dir();
+        holdings.dir.expect_leftovers(std::slice::from_ref(&dir), &[])?;
+        remove_tree(&dir).map_err(Error::io("remove", &dir))?;
+        cwd = export_revision(&cwd, commit, &dir)?;
+        copy = Some(dir.canonicalize().map_err(Error::io("read", &dir))?);
+        notes.push(format!("it reads the files of commit {commit:.12}, not those on disk"));
+    }
+
+    let boundary = plan.scope.survey(&plan.job, &plan.store, &cwd, copy.as_deref())?;
+    if boundary
+        .hidden
+        .iter()
+        .any(|path| path.ends_with("objects") && path.with_file_name("HEAD").exists())
+    {
+        notes.push("git's history holds a hidden file, so the child can't use git".to_owned());
+    }
+    if plan.writes_in_place() {
+        let (enforces, is_bound) =
+            (plan.job.enforces(), plan.job.vendor().is_some() || plan.job.program.confine);
+        let mut forbidden = Guarded { root: cwd.clone(), ..Guarded::default() };
+        if is_bound && !enforces.new_protected_paths {
+            (forbidden.names, forbidden.paths) = (true, boundary.read_only.clone());
+        }
+        if is_bound && !enforces.new_denied_paths {
+            forbidden.rules.clone_from(&boundary.rules);
+        }
+        // The child can't change these, so any change there is somebody else's.
+        let unchanging = boundary.protected.iter().chain(&boundary.read_only).filter(|_| is_bound);
+        let left_out = unchanging.chain(&boundary.hidden).chain(&boundary.stores);
+        let left_out: Vec<_> = left_out
+            .filter(|path| path.starts_with(&cwd) && path.symlink_metadata().is_ok())
+            .cloned()
+            .collect();
+        holdings.dir.record_start(&cwd, &left_out, forbidden)?;
+    }
+    Ok(Workplace { cwd, boundary, notes })
+}

@@ -1,0 +1,102 @@
+//! What Gemini CLI takes from the user's own folder to reach their account.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::settings_file::{self, dotenv, home, variable};
+use crate::{Error, Invocation, Result, Turn};
+
+/// Files that sign-in reads and rewrites.
+pub(super) const SIGN_IN_FILES: [&str; 3] =
+    ["oauth_creds.json", "google_accounts.json", "gemini-credentials.json"];
+const KEY_FILE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
+
+pub(super) fn user_dir() -> PathBuf {
+    variable("GEMINI_CLI_HOME").map_or_else(home, PathBuf::from).join(".gemini")
+}
+
+pub(super) fn user_settings() -> Result<Value> {
+    let path = user_dir().join("settings.json");
+    settings_file::json(&path, &without_comments(&settings_file::text(&path)?))
+}
+
+/// The variables of the user's own `.env`, and then those of the `projects` files.
+pub(super) fn saved_variables(projects: &[PathBuf]) -> Result<Vec<(String, String)>> {
+    let own = [user_dir().join(".env"), user_dir().with_file_name(".env")];
+    let files = own.iter().find(|file| file.is_file()).into_iter().chain(projects);
+    Ok(files.map(|file| dotenv(file)).collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// Gives the CLI, whose own folder is `private`, the user's sign-in.
+pub(super) fn forward(
+    turn: &Turn,
+    user: &Value,
+    private: &Path,
+    call: &mut Invocation,
+) -> Result<()> {
+    call.saved_env = saved_variables(&turn.job.own_settings)?;
+    call.keep(["GEMINI_*", "GOOGLE_*"]);
+    // A renewal replaces a link with a copy of the credentials.
+    call.to_remove.extend(SIGN_IN_FILES.map(|name| private.join(name)));
+    let mut secrets: Vec<_> = SIGN_IN_FILES.map(|name| user_dir().join(name)).into();
+    secrets.retain(|file| file.is_file());
+    for file in &secrets {
+        call.links.push((private.join(file.file_name().unwrap_or_default()), file.clone()));
+        call.writable.push(file.clone());
+    }
+
+    // The key may lie in the project, where it is hidden, so the CLI gets a copy.
+    let key = call
+        .offered()
+        .filter(|(name, _)| name == KEY_FILE)
+        .last()
+        .map(|(_, path)| turn.cwd.join(path));
+    if let Some(key) = key.filter(|key| key.is_file()) {
+        let copy = turn.input("google-credentials.json");
+        call.files.push((copy.clone(), settings_file::text(&key)?));
+        call.set_env(KEY_FILE, copy.clone());
+        secrets.push(copy);
+    } else if user["security"]["auth"]["selectedType"] != "gemini-api-key" {
+        let gcloud = variable("CLOUDSDK_CONFIG")
+            .map_or_else(|| home().join(".config/gcloud"), PathBuf::from);
+        secrets.extend(
+            Some(gcloud.join("application_default_credentials.json")).filter(|file| file.is_file()),
+        );
+    }
+
+    // What the CLI can read in its workspace, its search gives to the model.
+    let real = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
+    if let Some(secret) = secrets
+        .iter()
+        .map(real)
+        .find(|secret| turn.boundary.workspace().any(|dir| secret.starts_with(dir)))
+    {
+        let message = format!(
+            "Gemini CLI's search would find its own sign-in, {}. Work in a project's folder",
+            secret.display()
+        );
+        return Err(Error::Unenforceable(message));
+    }
+    call.readable.extend(secrets);
+    call.readable.push(home().join("Library/Keychains"));
+    Ok(())
+}
+
+/// Gemini's settings are JSON with comments.
+fn without_comments(mut text: &str) -> String {
+    let (mut json, mut in_string) = (String::new(), false);
+    while let Some(first) = text.chars().next() {
+        if !in_string && text.starts_with("//") {
+            text = &text[text.find('\n').unwrap_or(text.len())..];
+        } else if !in_string && let Some(comment) = text.strip_prefix("/*") {
+            text = comment.split_once("*/").unwrap_or_default().1;
+        } else {
+            in_string ^= first == '"';
+            let mut rest = text.chars();
+            json.extend(rest.by_ref().take(if first == '\\' { 2 } else { 1 }));
+            text = rest.as_str();
+        }
+    }
+    json
+}
