@@ -140,9 +140,8 @@ impl From<Error> for Problem {
         let kind = match &error {
             Error::Busy(_) | Error::InUse(_) | Error::TreeInUse { .. } => Kind::Busy,
             Error::Unfinished(_) => Kind::StillRunning,
-            Error::NoSuchRun(_) | Error::NoRunHere { .. } | Error::NoSuchEvent(_) => {
-                Kind::UnknownRun
-            }
+            Error::NoSuchRun(_) | Error::NoSuchEvent(_) => Kind::UnknownRun,
+            Error::NoRunHere { .. } => Kind::InvalidInput,
             Error::NoProgram(_) => Kind::MissingProgram,
             Error::BadTarget { .. } | Error::Settings(_) => Kind::InvalidConfig,
             Error::Forbidden { .. } | Error::Unenforceable(_) => Kind::Policy,

@@ -15,6 +15,8 @@ macro_rules! assert_depute {
 
 mod agents;
 mod doctor;
+mod filters;
+mod gate;
 mod isolation;
 mod refusals;
 mod review;

@@ -8,9 +8,14 @@ use crate::{sandbox, shell};
 
 const CHILDS_ANSWER: &str = "the child says 4711";
 
+pub(crate) fn settings_file(sandbox: &Sandbox, cli: Cli) -> std::path::PathBuf {
+    sandbox
+        .home()
+        .join([".claude.json", ".codex/config.toml", ".gemini/settings.json"][cli as usize])
+}
+
 fn settings_of(sandbox: &Sandbox, cli: Cli) -> String {
-    let file = [".claude.json", ".codex/config.toml", ".gemini/settings.json"][cli as usize];
-    sandbox.read(sandbox.home().join(file))
+    sandbox.read(settings_file(sandbox, cli))
 }
 
 /// Runs `parent` as its user would, with a model that makes one call of `agent_start`, and
@@ -18,7 +23,7 @@ fn settings_of(sandbox: &Sandbox, cli: Cli) -> String {
 fn delegate(sandbox: &Sandbox, parent: Cli, arguments: Value) -> String {
     let call = Step::tool("agent_start", arguments).namespace("mcp__depute");
     sandbox.model().script_for(parent, [call, Step::text("over")]);
-    let mut command = sandbox.command(parent.program());
+    let mut command = sandbox.command(sandbox.bin().join(parent.name()));
     match parent {
         Cli::Claude => command.args(["-p", "--allowedTools=mcp__depute"]),
         Cli::Codex => command.args(["exec", "--skip-git-repo-check", "-s", "read-only", "-"]),
@@ -86,12 +91,15 @@ fn setup_forwards_the_variables_of_a_target_that_is_not_installed_yet() {
 
 #[test]
 fn a_read_only_codex_cannot_start_a_writer() {
-    let sandbox = sandbox().with_model();
-    shell(&sandbox, &["setup", "codex"]);
-    let told =
-        delegate(&sandbox, Cli::Codex, json!({ "prompt": "go", "access": "workspace_write" }));
-    assert!(told.contains("The caller is read-only"), "{told}");
-    assert_eq!(shell(&sandbox, &["runs"]), json!([]));
+    for codex in [Cli::Codex.program(), fixtures::older_codex()] {
+        let sandbox = sandbox().with_model();
+        sandbox.write_script(sandbox.bin().join("codex"), &format!("exec {codex:?} \"$@\""));
+        shell(&sandbox, &["setup", "codex"]);
+        let told =
+            delegate(&sandbox, Cli::Codex, json!({ "prompt": "go", "access": "workspace_write" }));
+        assert!(told.contains("The caller is read-only"), "{told}");
+        assert_eq!(shell(&sandbox, &["runs"]), json!([]));
+    }
 }
 
 /// The client gives up on a call after three seconds, and the run takes longer than that.

@@ -3,9 +3,11 @@
 #![allow(clippy::unwrap_used)]
 
 mod bad_input;
+mod bounds;
 mod clients;
 mod nested;
 mod results;
+mod setup;
 mod work;
 
 use fixtures::{McpClient, Sandbox};

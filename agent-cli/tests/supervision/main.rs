@@ -3,16 +3,22 @@
 #![cfg(target_os = "linux")]
 
 mod batches;
+mod bounds;
 mod confinement;
 mod endings;
 mod events;
 mod formats;
+mod hooks;
+mod in_place;
+mod kernels;
+mod killed_landings;
 mod limits;
 mod output;
 mod owners;
 mod retention;
 mod scene;
 mod state;
+mod worktrees;
 
 #[test]
 fn a_soak_loses_no_run_and_leaks_no_process() {

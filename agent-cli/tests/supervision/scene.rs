@@ -1,7 +1,5 @@
 //! A sandbox whose targets run the last line of their task as a shell script.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
 
@@ -11,8 +9,9 @@ use nix::unistd::Pid;
 use serde_json::Value;
 
 pub(crate) const DEPUTE: &str = env!("CARGO_BIN_EXE_depute");
-const OBEY: &str =
-    "#!/bin/sh\nwhile read -r l || [ -n \"$l\" ]; do last=$l; done; eval \"$last\"\n";
+pub(crate) const WRITE: &str = "--access=workspace_write";
+pub(crate) const ISOLATED: &[&str] = &[WRITE, "--isolate"];
+const OBEY: &str = "while read -r l || [ -n \"$l\" ]; do last=$l; done; eval \"$last\"";
 
 pub(crate) struct Scene(Sandbox);
 
@@ -36,11 +35,45 @@ impl Scene {
     /// The default target is a custom one. What `claude` prints is read as Claude Code's stream.
     pub(crate) fn new() -> Self {
         let sandbox = Sandbox::new(DEPUTE);
-        let obey = sandbox.write(sandbox.root().join("obey"), OBEY);
-        fs::set_permissions(&obey, fs::Permissions::from_mode(0o755)).unwrap();
+        let obey = sandbox.write_script(sandbox.root().join("obey"), OBEY);
         sandbox.link("misbehave", misbehave()).custom_target("script", [&obey]);
         sandbox.config(&format!("default_target = 'script'\n[targets.claude]\nprogram = {obey:?}"));
         Self(sandbox)
+    }
+
+    /// In a repository that has committed `a.txt`, with the lines 1 to 9.
+    pub(crate) fn in_repository() -> Self {
+        let scene = Self::new();
+        scene.write("a.txt", "1\n2\n3\n4\n5\n6\n7\n8\n9\n");
+        scene.sample_repo().commit();
+        scene
+    }
+
+    /// A writer that runs `script` and must complete.
+    #[track_caller]
+    pub(crate) fn writer(&self, script: &str, flags: &[&str]) -> Value {
+        let (code, run) = self.run(&format!("{script}; echo done"), flags);
+        assert_eq!(code, 0, "{run}");
+        run
+    }
+
+    /// The JSON of a command that must succeed.
+    #[track_caller]
+    pub(crate) fn ok(&self, args: &[&str]) -> Value {
+        let (code, value) = self.ask(args);
+        assert_eq!(code, 0, "{value}");
+        value
+    }
+
+    #[track_caller]
+    pub(crate) fn diff(&self, id: &str) -> String {
+        let output = self.depute().args(["diff", id]).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    pub(crate) fn has(&self, path: &str) -> bool {
+        self.project().join(path).symlink_metadata().is_ok()
     }
 
     pub(crate) fn spawn(&self, args: &[&str]) -> Child {

@@ -168,11 +168,6 @@ impl Rig {
         }
     }
 
-    pub(crate) fn commit(&self) {
-        self.git(["add", "--all"]);
-        self.git(["commit", "--quiet", "--message", "More"]);
-    }
-
     pub(crate) fn shell(&self, line: &str) -> Step {
         match self.cli {
             Cli::Claude => Step::tool("Bash", json!({ "command": line })),

@@ -2,7 +2,7 @@
 
 mod project;
 
-use depute_worktree::{DiffSpec, Error, Worktree};
+use depute_worktree::{DiffSpec, Error, Reason, Worktree};
 use project::*;
 
 const ATTRIBUTES: &str = "* filter=spy diff=spy merge=spy\n";
@@ -64,7 +64,7 @@ fn configured_commands_never_run() {
         assert_eq!(changed(&before_run), ["file", "new/.gitattributes", "same size"]);
         for spec in ["", "HEAD~", "HEAD~...HEAD"] {
             let diff = diff_within(project, &DiffSpec::parse(Some(spec)), 10_000).unwrap();
-            assert!(diff.text.contains("line 2\n"));
+            assert!(diff.skipped.contains(&("file".into(), Reason::Filtered("spy".into()))));
         }
         assert_no_trace_until_plain_git_runs(&traces, project);
     });

@@ -139,12 +139,10 @@ pub(super) fn adopt_owner(new: &Path, target: &Path) {
 /// Extended attributes and access lists, as far as this user may set them. A file's capabilities
 /// are meant for its old content, and any write would drop them too.
 fn copy_attributes(from: &Path, to: &File) {
-    if !llistxattr(from, &mut [0_u8; 0]).is_ok_and(|length| length > 0) {
-        return;
-    }
-    let (mut list, mut value) = (vec![0; LONGEST_ATTRIBUTE], vec![0; LONGEST_ATTRIBUTE]);
-    let length = llistxattr(from, &mut list[..]).unwrap_or(0);
-    for name in fields(&list[..length]).filter(|name| *name != b"security.capability") {
+    let mut list = Vec::with_capacity(LONGEST_ATTRIBUTE);
+    let _ = llistxattr(from, rustix::buffer::spare_capacity(&mut list));
+    for name in fields(&list).filter(|name| *name != b"security.capability") {
+        let mut value = vec![0; LONGEST_ATTRIBUTE];
         if let Ok(length) = lgetxattr(from, name, &mut value[..]) {
             let _ = fsetxattr(to, name, &value[..length], XattrFlags::empty());
         }

@@ -52,6 +52,9 @@ impl DiffSpec {
 /// The usual names of a default branch, the likeliest first.
 const USUAL: [&str; 3] = ["main", "master", "trunk"];
 
+/// Names of a default branch that is often kept beside one of those.
+const LONG_LIVED: [&str; 5] = ["develop", "development", "dev", "next", "canary"];
+
 /// Committed work: what `tip` has gained since it left its base.
 pub(crate) struct Commits {
     pub(crate) merge_base: String,
@@ -96,9 +99,15 @@ impl Commits {
             || settings.lines().any(|line| line.starts_with("remote."));
         let has_every_branch = settings.contains("refs/heads/*:");
 
-        // A clone of one branch may announce that branch, whichever is the default.
-        let announced = refs.announced().filter(|name| has_every_branch || *name != short(&head));
-        let names = announced.into_iter().chain(USUAL).chain(configured);
+        // A clone of one branch may announce that branch, whichever is the default. So does a clone
+        // of somebody's checkout, which makes the current branch the last guess.
+        let is_sure =
+            |name: &str| name != short(&head) || (has_every_branch && LONG_LIVED.contains(&name));
+        let (sure, last_guess) = (
+            refs.announced().filter(|name| is_sure(name)),
+            refs.announced().filter(|_| has_every_branch),
+        );
+        let names = sure.into_iter().chain(USUAL).chain(configured).chain(last_guess);
         let copies = |name: &str| {
             let local = refs.find(&format!("refs/heads/{name}")).map(|local| local.name.as_str());
             Vec::from_iter(local.into_iter().chain(refs.remote_copies(name)))
