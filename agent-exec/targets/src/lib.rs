@@ -1,4 +1,17 @@
 //! How to start each coding agent's CLI within a grant, and how to read what it prints.
+//!
+//! [`Targets`] finds the programs. A [`Vendor`] turns a [`Turn`] into an [`Invocation`], and each
+//! event of its CLI into [`Activity`].
+//!
+//! ```
+//! use depute_targets::{Activity, vendor};
+//!
+//! let claude = vendor("claude").ok_or("it is built in")?;
+//! let event = serde_json::json!({ "type": "result", "is_error": false, "result": "Looks right." });
+//! let last = claude.activities(event).pop();
+//! assert!(matches!(last, Some(Activity::Succeeded(Some(answer))) if answer == "Looks right."));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod activity;
 mod assignment;
