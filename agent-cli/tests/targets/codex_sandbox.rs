@@ -26,6 +26,15 @@ fn the_users_own_filters_on_variables_still_hold() {
     }
 }
 
+#[test]
+fn a_codex_behind_a_wrapper_script_has_a_working_shell() {
+    let rig = Rig::new(Cli::Codex);
+    rig.write_script(rig.bin().join("codex"), &format!("exec {:?} \"$@\"", Cli::Codex.program()));
+    rig.script([rig.open("README.md")]);
+    rig.complete(&["run", "task", "go"]);
+    rig.assert_saw_only(&["Splits a list"]);
+}
+
 fn printed(program: &str, args: &[&str]) -> PathBuf {
     let output = Command::new(program)
         .args(args)

@@ -1,5 +1,6 @@
 //! One child process: started confined, fed, read, and gone with all that it started.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
@@ -70,55 +71,75 @@ impl<'a> Scene<'a> {
         Self { plan, holdings, starter, switchboard: None, signals, deadline }
     }
 
-    /// Returns once the child's whole tree is gone and all of its output has been heard.
-    pub(super) fn run(&self, turn: &Turn, call: &Invocation, listener: &mut dyn Listener) -> Exit {
-        let rules = match kernel_rules(turn, call) {
-            Ok(rules) => rules,
-            Err(why) => return Exit::Ended(Outcome::failed(FailureKind::SandboxUnavailable, why)),
-        };
-        let (pid, mut pipes) = match spawn(turn, call, rules) {
-            Ok(spawned) => spawned,
-            Err(error) => {
-                let program = turn.job.program.path.display();
-                let message = format!("Cannot start {program} in {}: {error}", turn.cwd.display());
-                return Exit::Ended(Outcome::failed(FailureKind::StartFailed, message));
-            }
-        };
-        let exit = self.attend(pid, &mut pipes, listener);
-        pipes.stdin = None;
-        tree::end(|deadline| {
-            pipes.pump(&[self.signals.wake()], deadline, listener);
-            self.signals.interrupted();
+    /// Starts the children side by side. Returns once their whole trees are gone and all of their
+    /// output has been heard. The error ends the run, whatever they said.
+    pub(super) fn run(
+        &self,
+        turn: &Turn,
+        calls: &mut [(Invocation, &mut dyn Listener)],
+    ) -> Result<Vec<Exit>, Outcome> {
+        let (mut children, mut statuses) = (Vec::new(), HashMap::new());
+        let started = calls.iter_mut().try_for_each(|(call, listener)| {
+            let (pid, pipes) = start(turn, call)?;
+            statuses.insert(pid, None);
+            children.push((pid, pipes, &mut **listener));
+            Ok(())
         });
-        pipes.drain(listener);
-        exit
+        let exits = started.and_then(|()| {
+            let each = children.iter_mut();
+            each.map(|(pid, pipes, listener)| self.attend(*pid, pipes, *listener, &mut statuses))
+                .collect()
+        });
+        for (_, mut pipes, listener) in children {
+            pipes.stdin = None;
+            tree::end(|deadline| {
+                pipes.pump(&[self.signals.wake()], deadline, listener);
+                self.signals.interrupted();
+            });
+            pipes.drain(listener);
+        }
+        exits
     }
 
-    fn attend(&self, pid: Pid, pipes: &mut Pipes, listener: &mut dyn Listener) -> Exit {
+    /// `statuses` has each child, since one may exit while another is attended.
+    fn attend(
+        &self,
+        pid: Pid,
+        pipes: &mut Pipes,
+        listener: &mut dyn Listener,
+        statuses: &mut HashMap<Pid, Option<ExitStatus>>,
+    ) -> Result<Exit, Outcome> {
+        if let Some(status) = statuses[&pid] {
+            return Ok(Exit::Itself(status));
+        }
         let calls = self.switchboard.as_ref().map_or(Wake::Never, Switchboard::wake);
         let wakes = [self.signals.wake(), self.holdings.cancelled(), self.starter.gone(), calls];
         let (mut show_at, mut settled_at) = (None, Some(Instant::now() + SETTLING));
         loop {
             let next = [show_at, settled_at, listener.enough_at()].into_iter().flatten();
             let woken = pipes.pump(&wakes, next.fold(self.deadline, Instant::min), listener);
-            let mut status = None;
             let interrupted = woken[0] && self.signals.interrupted();
             if woken[0] {
-                tree::reap(|exited, how| status = status.or((exited == pid).then_some(how)));
+                tree::reap(|exited, how| {
+                    statuses.entry(exited).and_modify(|status| *status = status.or(Some(how)));
+                });
             }
+            let status = statuses[&pid];
             // A child that died of the same signal as its supervisor was cancelled, not at fault.
             if interrupted
                 || woken[1]
                 || woken[2]
                 || (status.is_some() && self.signals.interrupted())
             {
-                return Exit::Ended(Outcome::Cancelled);
+                return Err(Outcome::Cancelled);
             }
             let now = Instant::now();
             match status {
-                Some(status) => return Exit::Itself(status),
-                None if listener.enough_at().is_some_and(|at| at <= now) => return Exit::Dismissed,
-                None if self.deadline <= now => return Exit::Ended(Outcome::TimedOut),
+                Some(status) => return Ok(Exit::Itself(status)),
+                None if listener.enough_at().is_some_and(|at| at <= now) => {
+                    return Ok(Exit::Dismissed);
+                }
+                None if self.deadline <= now => return Err(Outcome::TimedOut),
                 None => {}
             }
             if let Some(switchboard) = self.switchboard.as_ref().filter(|_| woken[3]) {
@@ -136,6 +157,16 @@ impl<'a> Scene<'a> {
             }
         }
     }
+}
+
+fn start<'c>(turn: &Turn, call: &'c Invocation) -> Result<(Pid, Pipes<'c>), Outcome> {
+    let rules = kernel_rules(turn, call)
+        .map_err(|why| Outcome::failed(FailureKind::SandboxUnavailable, why))?;
+    spawn(turn, call, rules).map_err(|error| {
+        let program = turn.job.program.path.display();
+        let message = format!("Cannot start {program} in {}: {error}", turn.cwd.display());
+        Outcome::failed(FailureKind::StartFailed, message)
+    })
 }
 
 fn spawn<'c>(

@@ -15,7 +15,7 @@ struct Exchange<'a> {
     scene: Scene<'a>,
     traces: Traces<'a>,
     memory: &'a mut Memory,
-    workplace: &'a Workplace,
+    workplace: &'a mut Workplace,
     survey: String,
     usage: Usage,
     answer: Option<Answer>,
@@ -23,7 +23,7 @@ struct Exchange<'a> {
 
 pub(super) fn run<'a>(
     scene: Scene<'a>,
-    workplace: &'a Workplace,
+    workplace: &'a mut Workplace,
     notes: &'a mut Vec<String>,
     memory: &'a mut Memory,
 ) -> Ending {
@@ -105,55 +105,39 @@ impl Exchange<'_> {
         Ok(())
     }
 
-    /// Puts in place the process that `of` describes for a turn, if it describes one, and runs it.
-    fn call(
-        scene: &Scene,
-        workplace: &Workplace,
-        (prompt, memory, survey): (&str, &Memory, &str),
-        of: impl FnOnce(&Turn) -> depute_targets::Result<Option<Invocation>>,
-        listener: &mut dyn Listener,
-    ) -> Result<Option<Exit>, Outcome> {
-        let turn = Turn {
-            job: &scene.plan.job,
-            folders: &scene.plan.folders(),
-            boundary: &workplace.boundary,
-            isolated: memory.worktree.is_some(),
-            cwd: &workplace.cwd,
-            prompt,
-            session: memory.session.as_deref(),
-            server: scene.switchboard.as_ref().map(Switchboard::client),
-            survey,
-        };
-        let Some(call) = of(&turn).map_err(cannot_start)? else { return Ok(None) };
-        scene
-            .holdings
-            .dir
-            .expect_leftovers(&call.to_remove, &call.placeholders)
-            .map_err(cannot_start)?;
-        lay_out(&call).map_err(cannot_start)?;
-        Ok(Some(scene.run(&turn, &call, listener)))
-    }
-
     /// Runs the commands that a CLI needs before a model is called: one that proves its sandbox,
     /// and one on whose output its real command line depends.
     fn survey(&mut self) -> Result<(), Outcome> {
         let Some(vendor) = self.scene.plan.job.vendor() else { return Ok(()) };
-        let run = |of: &dyn Fn(&Turn) -> _, failure: &dyn Fn(_, &str) -> _| {
-            let mut printed = Printed::default();
-            match Self::call(&self.scene, self.workplace, ("", self.memory, ""), of, &mut printed)?
-            {
-                Some(Exit::Itself(status)) if !status.success() => {
-                    Err(Outcome::Failed(failure(status, &String::from_utf8_lossy(&printed.stderr))))
-                }
-                Some(Exit::Ended(outcome)) => Err(outcome),
-                _ => Ok(String::from_utf8_lossy(&printed.stdout).into_owned()),
-            }
+        let [mut surveyed, mut checked] = [Printed::default(), Printed::default()];
+        let exits = call(
+            &self.scene,
+            self.workplace,
+            ("", self.memory, ""),
+            [
+                (&|turn| vendor.survey(turn), &mut surveyed),
+                (&|turn| vendor.sandbox_check(turn), &mut checked),
+            ],
+        )?;
+        let failure = |exit: &Option<Exit>| match exit {
+            Some(Exit::Itself(status)) if !status.success() => Some(*status),
+            _ => None,
         };
-        let survey = run(&|turn| vendor.survey(turn), &|status, stderr| {
-            diagnosis::death(Some(vendor), status, stderr)
-        })?;
-        run(&|turn| vendor.sandbox_check(turn), &|_, stderr| diagnosis::no_sandbox(stderr))?;
-        self.survey = survey;
+        let [survey_errors, check_errors] =
+            [&surveyed, &checked].map(|printed| String::from_utf8_lossy(&printed.stderr));
+        if let Some(status) = failure(&exits[0]) {
+            return Err(Outcome::Failed(diagnosis::death(Some(vendor), status, &survey_errors)));
+        }
+        if failure(&exits[1]).is_some() {
+            let readable = &mut self.workplace.boundary.system;
+            let missing =
+                vendor.missing_in_sandbox(&check_errors).filter(|path| !readable.contains(path));
+            readable.push(
+                missing.ok_or_else(|| Outcome::Failed(diagnosis::no_sandbox(&check_errors)))?,
+            );
+            return self.survey();
+        }
+        self.survey = String::from_utf8_lossy(&surveyed.stdout).into_owned();
         Ok(())
     }
 
@@ -162,14 +146,15 @@ impl Exchange<'_> {
         let (writer, session) = (holdings.dir.answer_writer(), self.memory.session.clone());
         let mut transcript = Transcript::new(&mut self.traces, vendor, writer, session);
         let asked = (prompt, &*self.memory, &*self.survey);
-        let exit = Self::call(
+        let exit = match call(
             &self.scene,
             self.workplace,
             asked,
-            |turn| turn.invocation().map(Some),
-            &mut transcript,
-        )?;
-        let exit = exit.unwrap_or(Exit::Dismissed);
+            [(&|turn| turn.invocation().map(Some), &mut transcript)],
+        ) {
+            Ok([exit]) => exit.unwrap_or(Exit::Dismissed),
+            Err(outcome) => Exit::Ended(outcome),
+        };
         let outcome = transcript.outcome(exit);
         let Transcript { mut answer, session, usage, .. } = transcript;
 
@@ -187,6 +172,39 @@ impl Exchange<'_> {
         let answer = answer.keep().map_err(|error| unsaved(&error))?;
         Ok(self.answer.insert(answer).clone())
     }
+}
+
+/// Describes a process for a turn, if there is one to run.
+type Describe<'a> = &'a dyn Fn(&Turn) -> depute_targets::Result<Option<Invocation>>;
+
+/// Puts the processes that are described in place, and runs them side by side.
+fn call<const N: usize>(
+    scene: &Scene,
+    workplace: &Workplace,
+    (prompt, memory, survey): (&str, &Memory, &str),
+    processes: [(Describe, &mut dyn Listener); N],
+) -> Result<[Option<Exit>; N], Outcome> {
+    let turn = Turn {
+        job: &scene.plan.job,
+        folders: &scene.plan.folders(),
+        boundary: &workplace.boundary,
+        isolated: memory.worktree.is_some(),
+        cwd: &workplace.cwd,
+        prompt,
+        session: memory.session.as_deref(),
+        server: scene.switchboard.as_ref().map(Switchboard::client),
+        survey,
+    };
+    let (mut calls, mut is_run) = (Vec::new(), [false; N]);
+    for (number, (describe, listener)) in processes.into_iter().enumerate() {
+        let Some(call) = describe(&turn).map_err(cannot_start)? else { continue };
+        let leftovers = scene.holdings.dir.expect_leftovers(&call.to_remove, &call.placeholders);
+        leftovers.and_then(|()| lay_out(&call)).map_err(cannot_start)?;
+        calls.push((call, listener));
+        is_run[number] = true;
+    }
+    let mut exits = scene.run(&turn, &mut calls)?.into_iter();
+    Ok(is_run.map(|is_run| is_run.then(|| exits.next()).flatten()))
 }
 
 /// Puts the directories, files and links that a process needs in place.

@@ -217,6 +217,6 @@ impl<'a> Run<'a> {
         let mut workplace = self.bounds(starter, deadline).run(prepare).map_err(ending_of)?;
         self.record.notes.append(&mut workplace.notes);
         let scene = Scene::new(plan, holdings, starter, self.signals, deadline);
-        Ok(exchange::run(scene, &workplace, &mut self.record.notes, &mut self.memory))
+        Ok(exchange::run(scene, &mut workplace, &mut self.record.notes, &mut self.memory))
     }
 }

@@ -72,6 +72,12 @@ pub trait Vendor: Sync {
         Ok(None)
     }
 
+    /// What of the CLI's own files that command lacked, by its standard error. Behind a wrapper
+    /// script, nothing else says where they are.
+    fn missing_in_sandbox(&self, _stderr: &str) -> Option<PathBuf> {
+        None
+    }
+
     /// The arguments with which it fails if its own sandbox can't start at all.
     fn sandbox_probe(&self) -> Option<&'static [&'static str]> {
         None

@@ -60,14 +60,18 @@ pub(super) fn rules(turn: &Turn, config: &Table, call: &mut Invocation) -> Resul
 /// Its program, which the sandbox runs again, and the skills that it tells its model to open.
 fn own_files(turn: &Turn) -> Vec<PathBuf> {
     let program = turn.job.program.path.canonicalize().unwrap_or_default();
-    let package = program.ancestors().filter(|dir| dir.ends_with("node_modules")).last();
     let places = [
-        package.unwrap_or(&program).to_owned(),
+        installation(&program).to_owned(),
         codex_home().join("packages"),
         codex_home().join("skills"),
         home().join(".agents/skills"),
     ];
     places.into_iter().filter(|path| path.exists()).collect()
+}
+
+/// The packages that hold `program` and its helpers, or else that file alone.
+pub(super) fn installation(program: &Path) -> &Path {
+    program.ancestors().filter(|dir| dir.ends_with("node_modules")).last().unwrap_or(program)
 }
 
 fn protect(turn: &Turn, hidden: &[&PathBuf], paths: &mut BTreeMap<PathBuf, &str>) -> Result<()> {

@@ -87,6 +87,12 @@ impl Vendor for Codex {
         Ok(Some(call))
     }
 
+    fn missing_in_sandbox(&self, stderr: &str) -> Option<PathBuf> {
+        let (program, _) = stderr.split_once("bwrap: execvp ")?.1.split_once(": No such file")?;
+        let program = std::path::Path::new(program);
+        program.is_file().then(|| filesystem::installation(program).to_owned())
+    }
+
     fn sandbox_probe(&self) -> Option<&'static [&'static str]> {
         Some(&["sandbox", "--", "/bin/sh", "-c", ":"])
     }
