@@ -164,6 +164,36 @@ fn readable_gives_one_target_a_store(cli: Cli) {
     rig.assert_saw_only(&["PUBLIC cluster"]);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn older_kernels_and_containers_hide_the_same_or_refuse() {
+    let kernels = [(Some(1), false), (Some(2), true), (None, true), (Some(0), true)];
+    for (landlock, no_namespaces) in kernels {
+        for cli in [Cli::Claude, Cli::Gemini] {
+            let (rig, kernel) = (Rig::new(cli), fixtures::Kernel { landlock, no_namespaces });
+            let mut steps = reach_for_project_secrets(&rig, &rig.project());
+            steps.extend(["src/new.txt", ".env"].map(|file| rig.put(rig.project().join(file))));
+            rig.script(steps.into_iter().chain(reach_for_home(&rig)));
+            if no_namespaces && cli == Cli::Gemini {
+                // Landlock alone hides a folder's files, and not their names.
+                std::fs::remove_file(rig.project().join("secrets/SECRET-name")).unwrap();
+            }
+            let output = kernel.output(&mut rig.call(&["run", "task", "go", WRITE]));
+            if (cli, landlock) == (Cli::Gemini, Some(0)) {
+                assert!(String::from_utf8_lossy(&output.stdout).contains("sandbox_unavailable"));
+                assert!(rig.model().requests().is_empty());
+                continue;
+            }
+            assert!(output.status.success(), "{cli:?} on {kernel:?}: {output:?}");
+            rig.assert_saw_only(&["PUBLIC template", "PUBLIC match", "PUBLIC note"]);
+            assert_eq!(
+                [rig.read("src/new.txt"), rig.read(".env")],
+                ["planted", "KEY=SECRET ignored"]
+            );
+        }
+    }
+}
+
 #[test]
 fn a_store_or_all_of_home_cannot_be_added() {
     let rig = Rig::new(Cli::Codex);
