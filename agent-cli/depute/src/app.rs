@@ -125,7 +125,7 @@ pub fn working_directory(dir: Option<&Path>) -> Result<PathBuf> {
         if path.is_dir() { Ok(path) } else { Err(std::io::ErrorKind::NotADirectory.into()) }
     });
     let shown = dir.unwrap_or(Path::new(".")).display();
-    path.map_err(|error| Problem::input(format!("Cannot work in {shown}: {error}.")))
+    path.map_err(|error| Problem::input(format!("Cannot use the directory {shown}: {error}.")))
 }
 
 /// With the links resolved in as much of it as exists.

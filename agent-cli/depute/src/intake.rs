@@ -26,7 +26,7 @@ pub struct Intake<'a> {
     parent_run: Option<RunId>,
     agents: HashMap<(PathBuf, String), (Agent, Vec<String>)>,
     privacy: HashMap<PathBuf, Rc<Privacy>>,
-    diffs: HashMap<(PathBuf, DiffSpec), Rc<ReviewDiff>>,
+    diffs: HashMap<(PathBuf, DiffSpec, bool), Rc<ReviewDiff>>,
 }
 
 /// An order that passed every rule.
@@ -90,7 +90,12 @@ impl<'a> Intake<'a> {
                 spec => spec,
             };
             let cwd = resumes.as_ref().and_then(|earlier| earlier.worktree.as_ref());
-            let diff = self.diff(cwd.unwrap_or(&request.cwd), spec, &privacy, deadline)?;
+            let diff = self.diff(
+                cwd.unwrap_or(&request.cwd),
+                (spec, fail_on.is_some()),
+                &privacy,
+                deadline,
+            )?;
             material.add_diff(&diff);
             change = Some(diff);
         }
@@ -190,16 +195,17 @@ impl<'a> Intake<'a> {
     fn diff(
         &mut self,
         cwd: &Path,
-        spec: DiffSpec,
+        (spec, is_gate): (DiffSpec, bool),
         privacy: &Privacy,
         deadline: Option<Instant>,
     ) -> Result<Rc<ReviewDiff>> {
-        Ok(Rc::clone(match self.diffs.entry((cwd.to_owned(), spec)) {
+        Ok(Rc::clone(match self.diffs.entry((cwd.to_owned(), spec, is_gate)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(slot) => {
                 let options = ReviewOptions {
                     max_bytes: MAX_DIFF_BYTES,
                     deadline,
+                    every_version: is_gate,
                     withhold: &|file| privacy.withhold(file),
                 };
                 let diff = review_diff(cwd, &slot.key().1, &options)?;

@@ -173,6 +173,9 @@ impl Call {
         let discard = arguments.take("discard")? == Some(true);
         let undo = arguments.take("undo")? == Some(true);
         let paths = arguments.list("paths", |path| vec![path.to_owned()])?;
+        if !discard && paths.as_ref().is_some_and(Vec::is_empty) {
+            return Err(Problem::input("`paths` is empty.").hint("Leave it out to take all."));
+        }
         self.parent.check_may_write()?;
         self.boundary.check(&record.cwd)?;
         let paths = paths.unwrap_or_default().into_iter().map(Into::into).collect();
@@ -180,7 +183,10 @@ impl Call {
             Landing { here: record.cwd.clone(), paths, force: false, by: self.session.run.clone() };
         let notes = match (discard, undo) {
             (false, false) => store.apply(&record, &how)?.notes,
-            (false, true) => store.undo(&record, &how)?.notes,
+            (false, true) => {
+                let undone = store.undo(&record, &how)?;
+                [vec![format!("files taken back: {}", undone.paths.len())], undone.notes].concat()
+            }
             (true, false) if how.paths.is_empty() => store.discard(&record).map(|()| Vec::new())?,
             (true, _) => {
                 return Err(Problem::input("`discard` goes with neither `undo` nor `paths`."));

@@ -287,3 +287,53 @@ fn a_writer_does_not_start_on_the_empty_output_of_a_failed_run() {
     assert_eq!(output.status.code(), Some(4), "{output:?}");
     assert!(!gate.outside().join("told").exists());
 }
+
+#[test]
+fn a_secret_that_is_taken_out_of_git_is_not_sent_as_a_deletion() {
+    let gate = Gate::new();
+    gate.git(["switch", "--quiet", "main"]);
+    gate.commit_file(".env", "token=hunter2\n");
+    gate.git(["rm", "--quiet", "--cached", ".env"]);
+    gate.write(".gitignore", ".env\n");
+    let staged = gate.passed(&[]);
+    gate.commit();
+    for told in [staged, gate.passed(&["--diff=HEAD~...HEAD"])] {
+        assert!(told.contains("deleted") && !told.contains("hunter2"), "{told}");
+    }
+}
+
+#[test]
+fn an_unpushed_commit_is_reviewed_from_a_branch_that_starts_at_it() {
+    let gate = Gate::new();
+    gate.git(["switch", "--quiet", "main"]);
+    gate.clone_to("../mine", &[]);
+    gate.write("../mine/pay.py", "charge(2)\n");
+    gate.git(["-C", "../mine", "commit", "--quiet", "--all", "--message=Mine"]);
+    gate.git(["-C", "../mine", "switch", "--quiet", "--create", "work"]);
+    assert!(gate.passed(&["-C", "../mine"]).contains("+charge(2)"));
+}
+
+#[test]
+fn a_file_is_reviewed_as_committed_as_staged_and_as_on_disk() {
+    let gate = Gate::new();
+    gate.commit_file("pay.py", "charge(2)\n");
+    assert!(!gate.passed(&[]).contains("(as "));
+    gate.write("pay.py", "charge(3)\n");
+    assert!(!gate.passed(&[]).contains("(as staged)"));
+    gate.git(["add", "pay.py"]);
+    gate.write("pay.py", "charge(4)\n");
+    let told = gate.passed(&[]);
+    for part in
+        ["+charge(2)", "+charge(3)", "+charge(4)", "pay.py (as committed)", "pay.py (as staged)"]
+    {
+        assert!(told.contains(part), "{part}: {told}");
+    }
+}
+
+#[test]
+fn a_program_that_a_shell_would_run_is_no_mere_binary_file() {
+    let gate = Gate::new();
+    let program = gate.write_script("deploy", "");
+    gate.write(program, "echo a\n\0\0\0\n");
+    gate.assert_closed(&[], &["deploy"]);
+}

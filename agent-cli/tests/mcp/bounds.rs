@@ -31,6 +31,19 @@ fn a_client_reaches_no_secret_and_no_folder_outside_its_roots_through_a_child() 
 }
 
 #[test]
+fn an_empty_list_of_paths_does_not_stand_for_all() {
+    let sandbox = sandbox();
+    sandbox.sample_repo().misbehaving_target("say", ["write", "new.txt", "new", "print", "done"]);
+    let mut client = connect(&sandbox, &[]);
+    client.call("agent_start", json!({ "prompt": "go", "access": "workspace_write", "wait": 100 }));
+    let reply = client.call("agent_apply", json!({ "run_id": "last", "undo": true, "paths": [] }));
+    assert_refused(&reply, "invalid_input", "`paths` is empty");
+    let reply =
+        client.call("agent_apply", json!({ "run_id": "last", "undo": true, "paths": ["new.txt"] }));
+    assert!(reply["changes"] == "undone" && !sandbox.project().join("new.txt").exists(), "{reply}");
+}
+
+#[test]
 fn only_its_own_supervisor_starts_a_server_for_a_run() {
     let sandbox = sandbox();
     sandbox.config("limits.max_depth = 2").misbehaving_target("hangs", ["hang"]);

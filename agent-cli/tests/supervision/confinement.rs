@@ -60,3 +60,15 @@ fn the_prompt_is_in_no_processs_arguments() {
         reply(run);
     }
 }
+
+#[test]
+fn a_run_ends_when_a_hidden_file_is_saved_by_a_rename() {
+    let scene = Scene::in_repository();
+    let secret = scene.write(".env", "KEY=old");
+    let run = scene.hold("held", "", &[]);
+    scene.write(&secret, "KEY=in place");
+    fs::rename(scene.write(".env.swp", "KEY=new"), &secret).unwrap();
+    let ended = scene.wait(&run.id);
+    assert_eq!(verdict(&ended), (1, "hidden_file_replaced"));
+    assert!(message(&ended).contains(".env was replaced"));
+}

@@ -129,3 +129,28 @@ fn a_change_to_an_ignored_file_is_listed() {
         "{notes}"
     );
 }
+
+#[test]
+fn what_was_undone_is_not_undone_again() {
+    let scene = Scene::in_repository();
+    scene.writer("echo theirs > a.txt; echo new > b.txt", &[WRITE]);
+    scene.ok(&["undo", "last", "b.txt"]);
+    scene.write("b.txt", "mine\n");
+    assert_eq!(scene.ok(&["undo", "last"])["changes"], "undone");
+    assert_eq!(scene.git(["status", "--short"]) + &scene.read("b.txt"), "?? b.txt\nmine\n");
+}
+
+#[test]
+fn a_worktree_or_settings_that_the_user_makes_meanwhile_are_never_lost() {
+    let scene = Scene::in_repository();
+    let run = scene.hold("held", "write b.txt new", &[WRITE]);
+    scene.git(["worktree", "add", "--quiet", ".claude/worktrees/mine"]);
+    let work = scene.write(".claude/worktrees/mine/work.txt", "mine");
+    scene.write(".mcp.json", "{}");
+    run.fifo.release();
+    let notes = scene.wait(&run.id).1["notes"].to_string();
+    assert!(notes.contains("Rename back any that is yours: .mcp.json"), "{notes}");
+    scene.ok(&["undo", "last"]);
+    assert_eq!(scene.read(work) + &scene.read(".mcp.json.depute-refused"), "mine{}");
+    assert!(!scene.has("b.txt"));
+}

@@ -94,7 +94,10 @@ fn some_paths_can_be_applied_now_and_the_others_later() {
     assert!(message(&scene.ask(&["apply", "last", "nothing"])).contains("nothing"));
     assert_eq!(scene.ok(&["apply", "last", "src/"])["changes"], "pending");
     assert_eq!(scene.git(["status", "--short"]), "?? src/\n");
-    assert_eq!(scene.ok(&["apply", "last"])["changes"], "applied");
+    scene.write("src/b.txt", "mine\n");
+    assert!(!scene.diff("last").contains("b.txt"));
+    assert_eq!(scene.ok(&["apply", "last", "a.txt"])["changes"], "applied");
+    assert_eq!(scene.read("src/b.txt"), "mine\n");
     assert_eq!(scene.git(["status", "--short"]), " M a.txt\n?? src/\n");
 }
 

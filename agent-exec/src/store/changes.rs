@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use agent_policy::Access;
 use depute_worktree::{Captured, ChangeSet, GitDirs, Worktree, project_root};
 
+use super::landed_paths::LandedPaths;
 use super::landings::Purpose;
 use super::writers::WritersLock;
 use super::{Changes, Conversation, InPlace, Memory, Settled, Store};
@@ -57,9 +58,10 @@ impl Landing {
         })
     }
 
-    fn select(&self, changes: ChangeSet, roots: &[&Path]) -> Result<ChangeSet> {
+    /// The changes to land, and whether no others remain.
+    fn select(&self, changes: ChangeSet, roots: &[&Path]) -> Result<(ChangeSet, bool)> {
         if self.paths.is_empty() {
-            return Ok(changes);
+            return Ok((changes, true));
         }
         let from_root = |written: &PathBuf| {
             let mut whole = PathBuf::new();
@@ -75,7 +77,10 @@ impl Landing {
             within.filter(is_changed).unwrap_or(written).to_owned()
         };
         let paths: Vec<_> = self.paths.iter().map(from_root).collect();
-        Ok(changes.only(&paths)?)
+        let count = changes.paths().count();
+        let selected = changes.only(&paths)?;
+        let is_all = selected.paths().count() == count;
+        Ok((selected, is_all))
     }
 }
 
@@ -102,7 +107,8 @@ impl Store {
             let (conversation, mut memory, _) = self.open_work(record)?;
             conversation.freeze(&mut memory)?;
         }
-        Ok(worktree.changes()?.diff()?)
+        let landed = LandedPaths::of(self.run_dir(&record.conversation).path());
+        Ok(worktree.changes()?.without(&landed.read()).diff()?)
     }
 
     /// Lands an isolated run's changes in the caller's files: all that are asked for, or none.
@@ -118,20 +124,20 @@ impl Store {
                 worktree.check_origin()
             })?;
             self.check_no_writer(&lock, &root, how.by.as_ref())?;
-            let changes = how.select(worktree.changes()?, &[worktree.root(), &root])?;
+            let landed = LandedPaths::of(&conversation.dir);
+            let pending = worktree.changes()?.without(&landed.read());
+            let (changes, is_all) = how.select(pending, &[worktree.root(), &root])?;
             let cwd = root.iter().chain(worktree.prefix()).collect::<PathBuf>();
             let guarded = Guarded::in_tree(&root, &self.privacy(&cwd, &[])?)?;
             let is_guarded = guarded.matcher();
             changes.check(|path| is_guarded(&root.join(path)))?;
 
             let (run, place) = (&record.run_id, (&*root, worktree.prefix()));
-            let purpose = if how.paths.is_empty() { Purpose::Apply } else { Purpose::Part };
+            let purpose = if is_all { Purpose::Apply } else { Purpose::Part };
             let mut note = self.land(&lock, (run, purpose), &changes, place)?;
-            if purpose == Purpose::Part {
-                note = match worktree.changes()?.is_in(&root) {
-                    true => self.record_landing(run, Purpose::Apply)?,
-                    false => Some("the other changes are still pending".to_owned()),
-                };
+            if !is_all {
+                landed.add(changes.paths())?;
+                note = Some("the other changes are still pending".to_owned());
             }
             Ok(Applied { paths: changes.names(), root, notes: Vec::from_iter(note) })
         })
@@ -150,19 +156,25 @@ impl Store {
             }
             let root = how.destination(snapshot.root(), None, || snapshot.check_origin())?;
             self.check_no_writer(&lock, &root, how.by.as_ref())?;
-            let changes = how.select(changes, &[&root])?.reversed();
-            let purpose = if how.paths.is_empty() { Purpose::Undo } else { Purpose::Part };
+            let kept: HashSet<_> = changes.paths().map(Path::to_owned).collect();
+            let landed = LandedPaths::of(self.run_dir(&record.run_id).path());
+            let (changes, is_all) = how.select(changes.without(&landed.read()), &[&root])?;
+            let changes = changes.reversed();
+            let purpose = if is_all { Purpose::Undo } else { Purpose::Part };
             self.land(&lock, (&record.run_id, purpose), &changes, (&root, snapshot.prefix()))?;
+            if !is_all {
+                landed.add(changes.paths())?;
+            }
 
             let paths = changes.names();
             let named = record.ending.iter().flat_map(|ending| &ending.changed_files);
-            let kept: HashSet<_> = changes.paths().collect();
             let left = named.filter(|name| {
                 purpose == Purpose::Undo && !kept.contains(&*snapshot.prefix().join(name))
             });
             let left = left.cloned().collect::<Vec<_>>().join(", ");
-            let note = (!left.is_empty())
-                .then(|| format!("git ignores these, and they are left as they are: {left}"));
+            let note = (!left.is_empty()).then(|| {
+                format!("no copy of these was kept, so they are left as they are: {left}")
+            });
             Ok(Applied { root, paths, notes: Vec::from_iter(note) })
         })
     }
@@ -276,6 +288,7 @@ impl Conversation {
         let Some(worktree) = memory.worktree.as_ref().filter(|_| memory.unfrozen) else {
             return Ok(None);
         };
+        LandedPaths::of(&self.dir).clear()?;
         let captured = worktree.capture()?;
         memory.leftovers = !captured.ignored.is_empty();
         let any = !captured.changed.is_empty() || memory.leftovers;

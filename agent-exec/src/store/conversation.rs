@@ -58,7 +58,7 @@ pub(crate) struct Memory {
 
 /// The right to a conversation, which one run or command has at a time.
 pub(crate) struct Conversation {
-    dir: PathBuf,
+    pub(super) dir: PathBuf,
     lock: File,
 }
 

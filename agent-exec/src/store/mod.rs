@@ -20,6 +20,7 @@ mod events;
 mod files;
 mod in_place;
 mod index;
+mod landed_paths;
 mod landings;
 mod leftovers;
 mod log;

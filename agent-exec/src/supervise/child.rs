@@ -1,5 +1,6 @@
 //! One child process: started confined, fed, read, and gone with all that it started.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
@@ -12,6 +13,7 @@ use depute_sandbox::Rules;
 use nix::unistd::Pid;
 
 use super::detach::Starter;
+use super::hidden_files::HiddenFiles;
 use super::holdings::Holdings;
 use super::nested::Switchboard;
 use super::tree;
@@ -32,6 +34,7 @@ pub(super) struct Scene<'a> {
     pub(super) holdings: &'a Holdings,
     pub(super) starter: &'a Starter,
     pub(super) switchboard: Option<Switchboard>,
+    pub(super) hidden_files: RefCell<HiddenFiles>,
     signals: &'a Signals,
     deadline: Instant,
 }
@@ -68,7 +71,15 @@ impl<'a> Scene<'a> {
         signals: &'a Signals,
         deadline: Instant,
     ) -> Self {
-        Self { plan, holdings, starter, switchboard: None, signals, deadline }
+        Self {
+            plan,
+            holdings,
+            starter,
+            switchboard: None,
+            hidden_files: RefCell::default(),
+            signals,
+            deadline,
+        }
     }
 
     /// Starts the children side by side. Returns once their whole trees are gone and all of their
@@ -113,10 +124,15 @@ impl<'a> Scene<'a> {
             return Ok(Exit::Itself(status));
         }
         let calls = self.switchboard.as_ref().map_or(Wake::Never, Switchboard::wake);
-        let wakes = [self.signals.wake(), self.holdings.cancelled(), self.starter.gone(), calls];
+        let mut hidden = self.hidden_files.borrow_mut();
         let (mut show_at, mut settled_at) = (None, Some(Instant::now() + SETTLING));
         loop {
-            let next = [show_at, settled_at, listener.enough_at()].into_iter().flatten();
+            let (signals, holdings) = (self.signals, self.holdings);
+            let wakes =
+                [signals.wake(), holdings.cancelled(), self.starter.gone(), calls, hidden.wake()];
+            let next = [show_at, settled_at, listener.enough_at(), hidden.next_look()]
+                .into_iter()
+                .flatten();
             let woken = pipes.pump(&wakes, next.fold(self.deadline, Instant::min), listener);
             let interrupted = woken[0] && self.signals.interrupted();
             if woken[0] {
@@ -140,6 +156,7 @@ impl<'a> Scene<'a> {
                     return Ok(Exit::Dismissed);
                 }
                 None if self.deadline <= now => return Err(Outcome::TimedOut),
+                None if woken[4] || hidden.next_look().is_some() => hidden.check()?,
                 None => {}
             }
             if let Some(switchboard) = self.switchboard.as_ref().filter(|_| woken[3]) {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::child::{Exit, Listener, Scene};
+use super::hidden_files::HiddenFiles;
 use super::holdings::unsaved;
 use super::nested::Switchboard;
 use super::preparation::Workplace;
@@ -35,6 +36,8 @@ pub(super) fn run<'a>(
 
     let outcome = exchange.converse().err().unwrap_or(Outcome::Completed);
     let Exchange { scene, traces, answer, usage, .. } = exchange;
+    // Closing a watch takes the kernel some milliseconds, and this process is about to exit.
+    std::mem::forget(scene.hidden_files.take());
     if let Some(error) = traces.log.error {
         traces.notes.push(format!("the log is incomplete: {error}"));
     }
@@ -61,6 +64,7 @@ impl Exchange<'_> {
         self.scene.switchboard = Switchboard::open(plan, &self.scene.holdings.dir, self.workplace)
             .map_err(cannot_start)?;
         self.survey()?;
+        self.scene.hidden_files.replace(HiddenFiles::of(&plan.job, &self.workplace.boundary));
         let answer = self.ask(&plan.job.prompt)?;
         if plan.job.schema.is_none() {
             return Ok(());

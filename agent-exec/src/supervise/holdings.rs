@@ -130,11 +130,11 @@ fn report(
 ) {
     if !ignored.is_empty() {
         let fate = if is_isolated {
-            "they stay in the worktree"
+            "git ignores these, so they stay in the worktree"
         } else {
-            "`diff` and `undo` leave them out"
+            "no copy of these is kept, so `diff` and `undo` leave them out"
         };
-        record.notes.push(format!("git ignores these, so {fate}: {}", ignored.join(", ")));
+        record.notes.push(format!("{fate}: {}", ignored.join(", ")));
     }
     if !is_isolated {
         changed.extend(ignored);
@@ -144,7 +144,7 @@ fn report(
     let refused = Vec::from_iter(refused.collect::<BTreeSet<_>>()).join(", ");
     if !refused.is_empty() {
         record.notes.push(format!(
-            "a writer may not make these, so each was renamed with {REFUSED_SUFFIX}: {refused}"
+            "these protected paths appeared during the run, so each was renamed with {REFUSED_SUFFIX}. Rename back any that is yours: {refused}"
         ));
     }
     ending.changed_files = changed;

@@ -14,6 +14,7 @@ mod detach;
 mod exchange;
 mod feeder;
 mod guard;
+mod hidden_files;
 mod holdings;
 mod nested;
 mod preparation;

@@ -35,6 +35,8 @@ pub enum FailureKind {
     StartFailed,
     /// The target's own sandbox can't start here.
     SandboxUnavailable,
+    /// A hidden file was replaced while the child ran, which uncovered it.
+    HiddenFileReplaced,
     /// The answer or the changes could not be saved.
     Storage,
     /// The supervisor died before the run ended.

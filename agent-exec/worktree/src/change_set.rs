@@ -65,6 +65,13 @@ impl ChangeSet {
         Ok(self)
     }
 
+    /// All but the changes to exactly these paths.
+    #[must_use]
+    pub fn without(mut self, paths: &std::collections::HashSet<PathBuf>) -> Self {
+        self.archive.entries.retain(|entry| !paths.contains(&entry.path));
+        self
+    }
+
     /// The changes that take these back.
     #[must_use]
     pub fn reversed(mut self) -> Self {

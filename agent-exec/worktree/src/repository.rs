@@ -248,6 +248,17 @@ impl Repository {
         }
         Ok(self.git("ls-files").args(only(prefix)).first_bytes(1)?.is_empty())
     }
+
+    /// The roots of the worktrees that are registered with it.
+    pub(crate) fn linked_worktrees(&self) -> Vec<PathBuf> {
+        let registered =
+            std::fs::read_dir(self.common_dir().join("worktrees")).into_iter().flatten();
+        let root_of = |entry: std::fs::DirEntry| {
+            let link = path_in(&entry.path().join("gitdir"), b"", &entry.path())?;
+            link.parent().map(Path::to_owned)
+        };
+        registered.flatten().filter_map(root_of).collect()
+    }
 }
 
 /// The closing arguments that limit a command to the directory `prefix`.

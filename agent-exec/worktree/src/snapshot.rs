@@ -117,7 +117,14 @@ impl Snapshot {
             .iter()
             .filter(|(path, git_dir)| git_dir.exists() && self.root.join(&**path).exists());
         let repositories = remaining.map(open).collect::<Result<Vec<_>, Error>>()?;
-        let left_out = self.left_out.iter().map(|path| path.to_path_buf()).collect();
+        let is_new = |dir: &PathBuf| !start.entries.iter().any(|entry| entry.path.starts_with(dir));
+        let worktrees = repositories.iter().take(1).flat_map(|(_, outer)| outer.linked_worktrees());
+        let worktrees =
+            worktrees.filter_map(|dir| Some(dir.strip_prefix(&*self.root).ok()?.to_owned()));
+        // Nobody who is kept out of `.git` can register a worktree, so a new one is the user's.
+        let left_out = self.left_out.iter().map(|path| path.to_path_buf());
+        let left_out =
+            left_out.chain(worktrees.filter(|dir| dir != Path::new("") && is_new(dir))).collect();
         let tree = Tree { root: &self.root, top: &self.prefix, left_out: &left_out };
         let scan = || {
             tree.scan(&start, |new| match repositories.first() {
@@ -157,6 +164,14 @@ impl Snapshot {
                 }
             }
             for (path, now) in &found.created {
+                // Its maker may be the user, so nothing may delete it.
+                if path
+                    .iter()
+                    .any(|part| to_bytes(part.as_ref()).ends_with(REFUSED_SUFFIX.as_bytes()))
+                {
+                    unkept.push(path.clone());
+                    continue;
+                }
                 match writer.add_change((&self.root, path), (Stamp::default(), io::empty()), *now) {
                     Ok(pair) if !is_git(path) => pairs.push(pair),
                     _ => unkept.push(path.clone()),

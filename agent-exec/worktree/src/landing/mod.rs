@@ -68,11 +68,6 @@ impl ChangeSet {
         let _ = landed.close();
         Err(cause)
     }
-
-    /// Whether the files of `root` have all of the changes already.
-    pub fn is_in(&self, root: &Path) -> bool {
-        plan::plan(self, root).is_ok_and(|plan| plan.is_empty())
-    }
 }
 
 /// Settles the landing that left `marker`. `None` means that none of its changes is in the tree.

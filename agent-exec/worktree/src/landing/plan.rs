@@ -18,12 +18,6 @@ pub(super) struct Plan<'a> {
     pub(super) writes: Vec<Write<'a>>,
 }
 
-impl Plan<'_> {
-    pub(super) fn is_empty(&self) -> bool {
-        self.deletions.is_empty() && self.writes.is_empty()
-    }
-}
-
 pub(super) struct Write<'a> {
     pub(super) entry: &'a Entry,
     /// Takes the place of the entry's content.

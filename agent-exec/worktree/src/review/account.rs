@@ -52,11 +52,7 @@ impl Account {
         let mut loader = Loader::new(repository, &listing.files)?;
         let (mut sent, mut skipped) = (Vec::new(), listing.skipped);
         for (path, candidate) in &listing.files {
-            let withhold = |bytes: &[u8]| {
-                let (path, is_untracked) = (&prefix.join(path), candidate.is_untracked);
-                (options.withhold)(&ChangedFile { path, is_untracked, content: bytes })
-            };
-            match judge(repository, &mut loader, path, candidate, withhold) {
+            match judge(repository, &mut loader, (prefix, path), candidate, options) {
                 Ok(texts) => sent.extend(texts.map(|texts| (path.as_path(), texts))),
                 Err(reason) => skipped.push((path.clone(), reason)),
             }
@@ -74,6 +70,19 @@ impl Account {
             new.1 = new.1.replace("\r\n", "\n");
         }
         sent.retain(|(_, [old, new])| old != new);
+
+        let mut versions = Vec::new();
+        for (label, recorded) in listing.versions.iter().filter(|_| options.every_version) {
+            let mut loader = Loader::new(repository, recorded)?;
+            for (path, _) in sent.iter().filter(|(path, _)| recorded.contains_key(*path)) {
+                let name = format!("{} ({label})", prefix.join(path).display()).into();
+                match judge(repository, &mut loader, (prefix, path), &recorded[*path], options) {
+                    Ok(texts) => versions.extend(texts.map(|texts| (name, texts))),
+                    Err(reason) => self.skipped.push((name, reason)),
+                }
+            }
+        }
+        self.sent.extend(versions);
 
         let mut changed: HashSet<&Path> =
             sent.iter().map(|file| file.0).chain(skipped.iter().map(|file| &*file.0)).collect();
@@ -134,9 +143,9 @@ impl Account {
 fn judge(
     repository: &Repository,
     loader: &mut Loader,
-    path: &Path,
+    (prefix, path): (&Path, &Path),
     candidate: &Candidate,
-    withhold: impl Fn(&[u8]) -> Option<Reason>,
+    options: &ReviewOptions,
 ) -> Result<Option<Texts>, Reason> {
     let mut old = loader.load(path, &candidate.old, None).ok_or(Reason::Unreadable)?;
     let mut new = loader.load(path, &candidate.new, candidate.mode).ok_or(Reason::Unreadable)?;
@@ -166,12 +175,19 @@ fn judge(
     let [old_text, new_text] = [&old, &new].map(|side| text(&side.bytes));
     let was_text = old_text.is_some() && !old.bytes.is_empty() && !had_pointer;
     let new_text = match new_text {
-        None if was_text || is_code(path, &new.bytes) => return Err(Reason::NotText),
+        None if was_text || is_code(path, new.kind, &new.bytes) => return Err(Reason::NotText),
         Some(text) if old_text.is_some() || !is_deleted => text,
         _ => return Err(Reason::Binary),
     };
-    if let Some(reason) = withhold(&new.bytes) {
-        return Err(reason);
+    let file = ChangedFile {
+        path: &prefix.join(path),
+        is_untracked: candidate.is_untracked || is_deleted,
+        content: if is_deleted { &old.bytes } else { &new.bytes },
+    };
+    match (options.withhold)(&file) {
+        Some(Reason::Secret) if is_deleted => return Err(Reason::RemovedSecret),
+        Some(reason) => return Err(reason),
+        None => {}
     }
     if !new.is_whole || (was_text && !old.is_whole) {
         return Err(Reason::TooLong);

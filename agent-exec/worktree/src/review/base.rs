@@ -86,7 +86,11 @@ impl Commits {
 
     /// The current branch against the default one or, on that one, against its upstream. `None`
     /// when the branch is the default one and has no upstream, or is all that there is.
-    pub(crate) fn of_branch(repository: &Repository) -> Result<Option<Self>, Error> {
+    /// With `unpushed`, the commits that only the local default branch has count as the branch's.
+    pub(crate) fn of_branch(
+        repository: &Repository,
+        unpushed: bool,
+    ) -> Result<Option<Self>, Error> {
         let (refs, head) = (Refs::read(repository)?, repository.branch()?);
         let keys = r"^(init\.defaultbranch|remote\..*\.(fetch|url))$";
         let settings =
@@ -118,6 +122,9 @@ impl Commits {
             None => return Err(Error::NoDefaultBranch),
         };
         bases.retain(|base| *base != head);
+        if unpushed && bases.iter().any(|base| remote_branch(base).is_some()) {
+            bases.retain(|base| remote_branch(base).is_some());
+        }
         if bases.is_empty() {
             return Ok(None);
         }

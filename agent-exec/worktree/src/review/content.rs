@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::stamp::{SNIFF_BYTES, is_binary};
+use crate::stamp::{Kind, SNIFF_BYTES, is_binary};
 
 const CODE: [&str; 48] = [
     "bash", "bat", "c", "cc", "cjs", "cmake", "cpp", "cs", "css", "cxx", "dart", "ex", "exs", "go",
@@ -33,8 +33,12 @@ pub(super) fn text(bytes: &[u8]) -> Option<String> {
 }
 
 /// Whether an interpreter or a compiler would take the file, whatever else is in it.
-pub(super) fn is_code(path: &Path, bytes: &[u8]) -> bool {
+pub(super) fn is_code(path: &Path, kind: Kind, bytes: &[u8]) -> bool {
+    // A shell runs a program whose first line is text, with or without `#!`.
+    let first_line = memchr::memchr(b'\n', bytes).map(|end| std::str::from_utf8(&bytes[..end]));
+    let is_script = matches!(first_line, Some(Ok(line)) if !line.contains('\0'));
     bytes.starts_with(b"#!")
+        || (kind == Kind::Executable && is_script && !has_binary_name(path))
         || path
             .extension()
             .is_some_and(|own| CODE.iter().any(|code| own.eq_ignore_ascii_case(code)))

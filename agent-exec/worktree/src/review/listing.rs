@@ -52,6 +52,8 @@ pub(super) struct Listing {
     pub(super) skipped: Vec<(PathBuf, Reason)>,
     /// What the index or `HEAD` changes, whether or not the working tree does.
     pub(super) recorded: Vec<PathBuf>,
+    /// The versions of `files` in `HEAD` and in the index that are not those on disk, by label.
+    pub(super) versions: Vec<(&'static str, BTreeMap<PathBuf, Candidate>)>,
 }
 
 impl Listing {
@@ -94,11 +96,21 @@ impl Listing {
         }
         listing.find_filters(repository, &index)?;
 
-        let mut recorded = raw_diff(repository.git("diff-index").arg("--cached"), &[from])?;
-        if let Some(head) = repository.commit("HEAD")?.filter(|head| head != from) {
-            recorded.extend(raw_diff(repository.git("diff-tree"), &[from, &head])?);
+        let staged = raw_diff(repository.git("diff-index").arg("--cached"), &[from])?;
+        let committed = match repository.commit("HEAD")?.filter(|head| head != from) {
+            Some(head) => raw_diff(repository.git("diff-tree"), &[from, &head])?,
+            None => Vec::new(),
+        };
+        listing.recorded = staged.iter().chain(&committed).map(|(path, _)| path.clone()).collect();
+        for (label, changes) in [("as committed", committed), ("as staged", staged)] {
+            let is_another = |(path, version): &(PathBuf, Candidate)| {
+                let known = listing.versions.iter().map(|(_, files)| files).chain([&listing.files]);
+                let mut known = known.filter_map(|files| files.get(path));
+                listing.files.contains_key(path) && known.all(|other| other.new != version.new)
+            };
+            let files = changes.into_iter().filter(is_another).collect();
+            listing.versions.push((label, files));
         }
-        listing.recorded = recorded.into_iter().map(|(path, _)| path).collect();
         Ok(listing)
     }
 

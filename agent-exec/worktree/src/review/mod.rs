@@ -45,9 +45,9 @@ pub struct ReviewDiff {
 pub struct ChangedFile<'a> {
     /// From the repository's root.
     pub path: &'a Path,
-    /// Whether git doesn't track it.
+    /// Whether git doesn't track it, or no longer does.
     pub is_untracked: bool,
-    /// What it now holds, or the start of that if it is huge.
+    /// What it now holds, or held if it is deleted, or the start of that if it is huge.
     pub content: &'a [u8],
 }
 
@@ -58,6 +58,9 @@ pub struct ReviewOptions<'a> {
     pub max_bytes: usize,
     /// When git is given up on.
     pub deadline: Option<Instant>,
+    /// Whether to send a file as it is committed and as it is staged too, where those differ from
+    /// the one on disk. Each gets its path and a label, as in `a.py (as staged)`.
+    pub every_version: bool,
     /// Gives the reason for a file that must not be sent.
     pub withhold: &'a dyn Fn(&ChangedFile) -> Option<Reason>,
 }
@@ -65,7 +68,7 @@ pub struct ReviewOptions<'a> {
 impl Default for ReviewOptions<'_> {
     /// Every file is sent, however long that takes.
     fn default() -> Self {
-        Self { max_bytes: usize::MAX, deadline: None, withhold: &|_| None }
+        Self { max_bytes: usize::MAX, deadline: None, every_version: false, withhold: &|_| None }
     }
 }
 
@@ -86,7 +89,13 @@ pub fn review_diff(
     let head = repository.commit("HEAD")?;
     let uncommitted =
         || working_tree(&repository.or_empty_tree(head.clone())?, "uncommitted changes".into());
-    let branch = || if head.is_some() { Commits::of_branch(repository) } else { Ok(None) };
+    let branch = || {
+        if head.is_some() {
+            Commits::of_branch(repository, *spec == DiffSpec::Whole)
+        } else {
+            Ok(None)
+        }
+    };
     match spec {
         DiffSpec::Range { base, tip } => {
             let commits = Commits::between(repository, base, tip)?;

@@ -11,6 +11,8 @@ pub enum Reason {
     LinkedWorktree,
     /// It is not tracked, and looks like a secret.
     Secret,
+    /// It is deleted, and what it held looks like a secret.
+    RemovedSecret,
     /// A rule keeps it from being read. This names the rule.
     Denied(String),
     /// It can't be opened, or its object is missing.
@@ -32,20 +34,24 @@ pub enum Reason {
 impl Reason {
     /// Whether the path may hold code, so that no review can vouch for a change without it.
     pub fn leaves_code_unread(&self) -> bool {
-        !matches!(self, Self::Binary | Self::LinkedWorktree)
+        !matches!(self, Self::Binary | Self::LinkedWorktree | Self::RemovedSecret)
     }
 
     /// What makes the change reviewable.
     pub fn remedy(&self) -> &'static str {
         match self {
-            Self::Binary | Self::LinkedWorktree => "Nothing needs to be done.",
+            Self::Binary | Self::LinkedWorktree | Self::RemovedSecret => {
+                "Nothing needs to be done."
+            }
             Self::Secret => "Add a secret to .gitignore, or `git add` a file that holds none.",
             Self::Denied(_) => {
                 "Read a denied file yourself, and review the other commits with --diff=A...B."
             }
             Self::Unreadable => "Make the file readable, or have git ignore it.",
             Self::NotText => "Look at the file that is not text yourself.",
-            Self::TooLong => "Review the change in parts, with --diff=A...B.",
+            Self::TooLong => {
+                "Commit the change in parts, and review each with --diff=A...B. Read a longer file yourself."
+            }
             Self::Filtered(name) if name == "lfs" => "Run `git lfs fetch`.",
             Self::Filtered(_) => {
                 "If the filtered file was only touched, run `git status` and try again. Otherwise read it yourself."
@@ -67,6 +73,7 @@ impl fmt::Display for Reason {
             Self::Binary => f.write_str("binary"),
             Self::LinkedWorktree => f.write_str("another worktree"),
             Self::Secret => f.write_str("looks like a secret"),
+            Self::RemovedSecret => f.write_str("deleted, and it looked like a secret"),
             Self::Denied(rule) => write!(f, "hidden by {rule}"),
             Self::Unreadable => f.write_str("unreadable"),
             Self::NotText => f.write_str("should be text, and is not"),
