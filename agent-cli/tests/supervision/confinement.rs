@@ -72,3 +72,20 @@ fn a_run_ends_when_a_hidden_file_is_saved_by_a_rename() {
     assert_eq!(verdict(&ended), (1, "hidden_file_replaced"));
     assert!(message(&ended).contains(".env was replaced"));
 }
+
+#[test]
+fn a_store_stays_hidden_when_it_is_saved_by_a_rename() {
+    let scene = Scene::new();
+    let (fifo, store) = (scene.fifo("held"), scene.write(scene.home().join(".netrc"), "old"));
+    let own = scene.write(scene.home().join(".tool/settings"), "old");
+    let script = format!("misbehave wait-fifo {}; cat ~/.netrc ~/.tool/settings", fifo.arg());
+    let id = scene.start(&script, &[]);
+    fifo.wait_until_reached();
+    for (file, text) in [(store, "secret"), (own, "own")] {
+        fs::rename(scene.write(file.with_extension("new"), text), file).unwrap();
+    }
+    fifo.release();
+    let (_, run) = scene.wait(&id);
+    let progress = run["progress"].to_string();
+    assert!(progress.contains("own") && !progress.contains("secret"), "{run}");
+}

@@ -21,7 +21,12 @@ pub fn has_exceptions() -> bool {
     Path::new(SANDBOX_EXEC).exists()
 }
 
-pub(crate) fn command(program: &Path, _cwd: &Path, layout: &Layout) -> io::Result<Command> {
+pub(crate) fn command(
+    program: &Path,
+    _cwd: &Path,
+    layout: &Layout,
+    _replaceable: &Layout,
+) -> io::Result<Command> {
     // A program may look at the directories on its way to what it may read, so hiding leaves their
     // metadata readable.
     let rule = |access| match access {

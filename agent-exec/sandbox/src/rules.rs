@@ -20,6 +20,9 @@ pub struct Rules {
     /// be listed, one in something writable can be overwritten, and a file that is later made in a
     /// directory above one can't be read.
     pub hidden: Vec<PathBuf>,
+    /// Those of `hidden` that must stay so if somebody outside replaces them. On Linux, nothing that
+    /// is later made in a directory above one can then be read.
+    pub replaceable: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,7 +42,8 @@ impl Rules {
     ///
     /// Where there is no [`confinement`](crate::confinement), and where `read_only` can't be enforced.
     pub fn command(&self, program: &Path, cwd: &Path) -> io::Result<Command> {
-        let mut command = crate::native::command(program, cwd, &Layout::of(self))?;
+        let replaceable = Layout::of(&Self { hidden: self.replaceable.clone(), ..Self::default() });
+        let mut command = crate::native::command(program, cwd, &Layout::of(self), &replaceable)?;
         command.current_dir(cwd);
         Ok(command)
     }

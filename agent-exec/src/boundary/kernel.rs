@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use depute_sandbox::{Rules, confinement, has_exceptions};
 use depute_targets::{Invocation, Turn};
 
-use super::home::key_sockets;
+use super::home::{home, key_sockets};
 
 /// `None` for a process that runs unconfined. The error says what neither the kernel nor the
 /// target's own rules can enforce here.
@@ -58,6 +58,16 @@ pub(crate) fn kernel_rules(turn: &Turn, call: &Invocation) -> Result<Option<Rule
             .flat_map(|path| path.canonicalize())
             .collect();
         rules.hidden.retain(|path| !needed.contains(path));
+        if let Some(home) = home().filter(|_| is_custom) {
+            // Programs save their sign-in by a rename, too often to end the run for it.
+            let is_replaceable = |path: &&PathBuf| {
+                path.starts_with(&home)
+                    && path.is_file()
+                    && !needed.iter().any(|dir| path.starts_with(dir))
+            };
+            let stores = boundary.stores.iter().filter(|path| rules.hidden.contains(path));
+            rules.replaceable = stores.filter(is_replaceable).cloned().collect();
+        }
     }
 
     let unchanging = boundary.protected.iter().chain(&boundary.read_only);

@@ -22,13 +22,14 @@ pub(super) fn abi() -> Option<libc::c_long> {
         .filter(|&abi| abi > 0)
 }
 
-/// An older kernel enforces those of the rights that it knows.
-pub(super) fn ruleset(layout: &Layout, bounds_reads: bool) -> io::Result<OwnedFd> {
+/// Writes are bounded by `layout`, and reads by what `unreadable` hides. An older kernel enforces
+/// those of the rights that it knows.
+pub(super) fn ruleset(layout: &Layout, unreadable: &Layout) -> io::Result<OwnedFd> {
     let writes = AccessFs::from_write(ABI::V3);
     let granted = writes & !(AccessFs::MakeBlock | AccessFs::MakeChar);
-    let hides = bounds_reads && layout.with(Access::Hidden).next().is_some();
+    let hides = unreadable.with(Access::Hidden).next().is_some();
     let (reads, readable) = if hides {
-        (AccessFs::ReadFile.into(), all_but_hidden(layout))
+        (AccessFs::ReadFile.into(), all_but_hidden(unreadable))
     } else {
         (BitFlags::EMPTY, Vec::new())
     };

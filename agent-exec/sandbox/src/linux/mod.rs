@@ -38,7 +38,12 @@ impl Layout {
     }
 }
 
-pub(crate) fn command(program: &Path, cwd: &Path, layout: &Layout) -> io::Result<Command> {
+pub(crate) fn command(
+    program: &Path,
+    cwd: &Path,
+    layout: &Layout,
+    replaceable: &Layout,
+) -> io::Result<Command> {
     let abi = allow_list::abi().ok_or_else(|| io::Error::other("this kernel has no Landlock"))?;
     let mut mounts = has_exceptions().then(|| Mounts::plan(layout, cwd)).transpose()?;
     let mut read_only =
@@ -48,7 +53,8 @@ pub(crate) fn command(program: &Path, cwd: &Path, layout: &Layout) -> io::Result
             format!("{} can't be kept read-only without a mount namespace", path.display());
         return Err(io::Error::other(message));
     }
-    let ruleset = allow_list::ruleset(layout, mounts.is_none())?;
+    // A mount covers a file and not its name, so it comes off when the file is replaced.
+    let ruleset = allow_list::ruleset(layout, if mounts.is_some() { replaceable } else { layout })?;
     let filter =
         (mounts.is_none() && abi < truncation::FIRST_ABI).then(truncation::filter).transpose()?;
     let confine = move || {
