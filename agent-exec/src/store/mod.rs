@@ -99,7 +99,7 @@ impl Store {
     pub fn resolve(&self, text: &str) -> Result<Subject> {
         let missing = || Error::NoSuchRun(text.to_owned());
         if text == "last" {
-            return self.latest(|_| true)?.ok_or_else(missing);
+            return self.latest(None)?.ok_or_else(missing);
         }
         let mut found: Vec<_> = match RunId::parse(text) {
             Some(id) => self.subject(id).into_iter().collect(),
@@ -131,23 +131,26 @@ impl Store {
         let is_here = |run: &Record| {
             run.project == project || run.worktree.as_ref() == Some(&project) || is_below(run)
         };
-        match self.latest(is_here)? {
+        match self.latest(Some(&is_here))? {
             Some(subject) => Ok(subject),
             None => Err(Error::NoRunHere { project, last: self.resolve(text)?.id().to_string() }),
         }
     }
 
-    /// The latest run or batch that a caller started itself, among those that are `wanted`.
-    fn latest(&self, wanted: impl Fn(&Record) -> bool) -> Result<Option<Subject>> {
+    /// The latest run or batch that a caller started itself, among any that are `wanted`.
+    fn latest(&self, wanted: Option<&dyn Fn(&Record) -> bool>) -> Result<Option<Subject>> {
         for subject in self.listed()?.filter_map(|id| self.subject(id)) {
-            let is_wanted = match &subject {
-                Subject::Batch(id) => self
+            let is_wanted = match (&subject, wanted) {
+                (Subject::Batch(_), None) => Ok(true),
+                (Subject::Batch(id), Some(wanted)) => self
                     .batch_dir(id)
                     .tasks()
                     .map(|tasks| tasks.iter().any(|task| wanted(&task.record))),
-                Subject::Run(id) => self
-                    .record(id)
-                    .map(|run| run.parent.is_none() && run.batch.is_none() && wanted(&run)),
+                (Subject::Run(id), _) => self.record(id).map(|run| {
+                    run.parent.is_none()
+                        && run.batch.is_none()
+                        && wanted.is_none_or(|wanted| wanted(&run))
+                }),
             };
             match is_wanted {
                 Ok(true) => return Ok(Some(subject)),
