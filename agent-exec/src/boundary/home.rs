@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use depute_targets::VENDORS;
 
+use super::survey::outermost;
+
 /// Under home.
 const SECRET_STORES: [&str; 66] = [
     ".ssh",
@@ -267,11 +269,7 @@ pub(super) fn system_and_toolchains() -> Vec<PathBuf> {
     // A program finds a toolchain by its name, which may be a link, so both forms are needed.
     let real = existing(named.iter().cloned());
     named.retain(|path| path.canonicalize().is_ok_and(|own| real.contains(&own)));
-    let mut all: Vec<PathBuf> =
-        named.iter().chain(&real).map(|path| path.components().collect()).collect();
-    all.sort();
-    all.dedup_by(|inner, outer| inner.starts_with(outer));
-    all
+    outermost(named.iter().chain(&real).map(|path| path.components().collect()))
 }
 
 /// Whether the settings of git or a package manager hold a token, or an address with a password.

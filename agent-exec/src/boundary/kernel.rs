@@ -12,7 +12,6 @@ use super::home::{home, key_sockets};
 pub(crate) fn kernel_rules(turn: &Turn, call: &Invocation) -> Result<Option<Rules>, String> {
     let (job, boundary) = (turn.job, turn.boundary);
     let (enforces, is_custom) = (job.enforces(), job.vendor().is_none());
-    let in_workspace = |path: &&PathBuf| boundary.workspace().any(|dir| path.starts_with(dir));
     if !job.program.confine {
         return Ok(None);
     } else if confinement().is_none() {
@@ -20,7 +19,7 @@ pub(crate) fn kernel_rules(turn: &Turn, call: &Invocation) -> Result<Option<Rule
             .hidden
             .iter()
             .chain(&boundary.stores)
-            .find(in_workspace)
+            .find(|path| boundary.in_workspace(path))
             .filter(|_| !enforces.hiding)
         {
             Some(path) => Err(format!(
@@ -45,7 +44,7 @@ pub(crate) fn kernel_rules(turn: &Turn, call: &Invocation) -> Result<Option<Rule
             boundary.workspace().chain(&boundary.git).chain(&call.readable).cloned().collect();
         rules.readable.extend([turn.folders.inputs.clone(), job.program.path.clone()]);
         // A CLI's model reaches only the workspace, and a rule on anything else may cover its own files.
-        let hidden = boundary.hidden.iter().filter(|path| is_custom || in_workspace(path));
+        let hidden = boundary.hidden.iter().filter(|path| is_custom || boundary.in_workspace(path));
         rules.hidden = hidden
             .chain(&boundary.stores)
             .cloned()

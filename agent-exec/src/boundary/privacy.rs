@@ -20,7 +20,8 @@ pub struct Privacy {
     pub(crate) settings_dirs: Vec<PathBuf>,
     pub(crate) rules: PathRules,
     secret_stores: Vec<PathBuf>,
-    /// Those, the CLIs' folders and depute's state.
+    state: PathBuf,
+    /// The secret stores, the CLIs' folders and depute's state.
     pub(crate) stores: Vec<PathBuf>,
 }
 
@@ -49,7 +50,7 @@ impl Privacy {
         }
         let secret_stores = secret_stores();
         let state = state.canonicalize().unwrap_or_else(|_| state.to_owned());
-        let stores = [secret_stores.clone(), sign_ins(), vec![state]].concat();
+        let stores = [secret_stores.clone(), sign_ins(), vec![state.clone()]].concat();
         Ok(Self {
             project,
             main_worktree: main.map(Path::to_owned),
@@ -57,6 +58,7 @@ impl Privacy {
             settings_dirs,
             rules: rules.into_iter().collect(),
             secret_stores,
+            state,
             stores,
         })
     }
@@ -68,7 +70,8 @@ impl Privacy {
 
     /// Refuses a directory that no child may be given to read.
     pub(crate) fn check_directory(&self, dir: &Path) -> Result<()> {
-        let state = self.stores.last().filter(|state| dir.starts_with(state));
+        let is_checkout =
+            |root: PathBuf| root.starts_with(&self.state) && GitDirs::of(&root).is_some();
         let why = if let Some(rule) = self.rules.hiding(dir) {
             format!("the rule {} keeps agents from reading it", rule.source)
         } else if let Some(store) = self.secret_stores.iter().find(|store| dir.starts_with(store)) {
@@ -76,9 +79,7 @@ impl Privacy {
                 "{} holds secrets. `readable` in a target's settings can give it to that target",
                 store.display()
             )
-        } else if state.is_some_and(|state| {
-            !project_root(dir).starts_with(state) || GitDirs::of(&project_root(dir)).is_none()
-        }) {
+        } else if dir.starts_with(&self.state) && !is_checkout(project_root(dir)) {
             "it holds depute's own state".to_owned()
         } else {
             return Ok(());

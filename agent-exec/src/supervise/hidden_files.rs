@@ -31,12 +31,9 @@ impl HiddenFiles {
     /// None for a target whose own rules hide by name.
     pub(super) fn of(job: &Assignment, boundary: &Boundary) -> Self {
         let enforces = job.enforces();
-        let is_reachable = |path: &&PathBuf| {
-            job.vendor().is_none() || boundary.workspace().any(|dir| path.starts_with(dir))
-        };
+        let is_reachable = |path: &&PathBuf| job.vendor().is_none() || boundary.in_workspace(path);
         let paths: Vec<_> = boundary.hidden.iter().filter(is_reachable).collect();
-        let is_unconfined = job.vendor().is_none() && !job.program.confine;
-        if paths.is_empty() || is_unconfined || (enforces.hiding && enforces.no_shell) {
+        if paths.is_empty() || !job.is_bound() || (enforces.hiding && enforces.no_shell) {
             return Self::default();
         }
         let dirs: BTreeSet<_> = paths.iter().filter_map(|path| path.parent()).collect();

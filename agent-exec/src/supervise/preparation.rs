@@ -59,8 +59,7 @@ pub(super) fn workplace(plan: &Plan, holdings: &Holdings, memory: &Memory) -> Re
         notes.push("git's history holds a hidden file, so the child can't use git".to_owned());
     }
     if plan.writes_in_place() {
-        let (enforces, is_bound) =
-            (plan.job.enforces(), plan.job.vendor().is_some() || plan.job.program.confine);
+        let (enforces, is_bound) = (plan.job.enforces(), plan.job.is_bound());
         let mut forbidden = Guarded { root: cwd.clone(), ..Guarded::default() };
         if is_bound && !enforces.new_protected_paths {
             (forbidden.names, forbidden.paths) = (true, boundary.read_only.clone());

@@ -67,6 +67,11 @@ impl Assignment {
         self.vendor().map(|vendor| vendor.facts().enforces).unwrap_or_default()
     }
 
+    /// Whether anything holds it to its boundary. Only `confine = false` on a custom target doesn't.
+    pub fn is_bound(&self) -> bool {
+        self.vendor().is_some() || self.program.confine
+    }
+
     /// `None` for a custom target.
     pub fn vendor(&self) -> Option<&'static dyn Vendor> {
         vendor(&self.target)

@@ -37,6 +37,11 @@ impl Boundary {
         std::iter::once(&self.root).chain(&self.added)
     }
 
+    /// Whether `path` lies in the [workspace](Self::workspace).
+    pub fn in_workspace(&self, path: &Path) -> bool {
+        self.workspace().any(|dir| path.starts_with(dir))
+    }
+
     /// The hidden paths and the stores that lie inside any of `readable`.
     pub(crate) fn hidden_within<'a>(&'a self, readable: &[&Path]) -> Vec<&'a PathBuf> {
         let all = self.hidden.iter().chain(&self.stores);

@@ -39,6 +39,9 @@ const DISABLED_FEATURES: [&str; 17] = [
     "unbounded_connection_retries",
 ];
 
+/// Starts the sandbox, and does nothing in it.
+const EMPTY_SANDBOX_COMMAND: [&str; 5] = ["sandbox", "--", "/bin/sh", "-c", ":"];
+
 pub(crate) struct Codex;
 
 impl Vendor for Codex {
@@ -83,7 +86,7 @@ impl Vendor for Codex {
         let config = user_config()?;
         let mut call = signed_in(&config);
         use_profile(turn, &config, Table::new(), &mut call)?;
-        call.add(["sandbox", "--", "/bin/sh", "-c", ":"]);
+        call.add(EMPTY_SANDBOX_COMMAND);
         Ok(Some(call))
     }
 
@@ -94,7 +97,7 @@ impl Vendor for Codex {
     }
 
     fn sandbox_probe(&self) -> Option<&'static [&'static str]> {
-        Some(&["sandbox", "--", "/bin/sh", "-c", ":"])
+        Some(&EMPTY_SANDBOX_COMMAND)
     }
 
     fn invocation(&self, turn: &Turn) -> Result<Invocation> {

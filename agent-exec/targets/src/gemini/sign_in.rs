@@ -67,10 +67,7 @@ pub(super) fn forward(
 
     // What the CLI can read in its workspace, its search gives to the model.
     let real = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
-    if let Some(secret) = secrets
-        .iter()
-        .map(real)
-        .find(|secret| turn.boundary.workspace().any(|dir| secret.starts_with(dir)))
+    if let Some(secret) = secrets.iter().map(real).find(|secret| turn.boundary.in_workspace(secret))
     {
         let message = format!(
             "Gemini CLI's search would find its own sign-in, {}. Work in a project's folder",
