@@ -125,7 +125,7 @@ pub(crate) struct JobFlags {
     /// Add the change under review: uncommitted work, or else the branch (with --fail-on, both). Or give BASE or A...B
     #[arg(long, value_name = "BASE", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     pub(crate) diff: Option<String>,
-    /// Add a text file, or `-` for standard input. May be repeated
+    /// Add a text file or an image, or `-` for standard input. May be repeated
     #[arg(long, value_name = "FILE")]
     pub(crate) attach: Vec<PathBuf>,
     /// Let it read this directory too. May be repeated
@@ -140,7 +140,7 @@ pub(crate) struct JobFlags {
     /// worker, reviewer or advisor. The stricter of this and the agent's holds
     #[arg(long)]
     pub(crate) role: Option<Role>,
-    /// A model or an alias, with an optional :LEVEL
+    /// A model or an alias, with an optional :LEVEL. Of a comma list, each target takes its own
     #[arg(short, long)]
     pub(crate) model: Option<String>,
     /// off, minimal, low, medium, high, xhigh or max

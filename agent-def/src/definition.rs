@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Unsupported;
+
 /// One agent. Tool and model names stay as their author wrote them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Definition {
@@ -29,6 +31,15 @@ pub struct Definition {
     pub target: Option<String>,
     /// Set by `sandbox_mode = "read-only"` and `permissionMode: plan`.
     pub read_only: bool,
+    /// The names of the skills that it is to be given.
+    #[serde(default)]
+    pub skills: Vec<String>,
+    /// The most replies that its model may give to one task.
+    #[serde(default)]
+    pub max_turns: Option<u32>,
+    /// What its keys ask for that no run gets, such as servers and hooks of its own.
+    #[serde(default)]
+    pub unsupported: Vec<Unsupported>,
 }
 
 /// The agents that an agent may start. In JSON it is `"*"` or a list.

@@ -5,9 +5,9 @@ use serde_json::Value;
 use crate::key::Key;
 use crate::names::Names;
 use crate::rights::Rights;
-use crate::{Definition, Problem, description, excerpt};
+use crate::{Definition, Problem, Unsupported, description, excerpt};
 
-/// There are fourteen keys, and each repeat of a list costs a pass over it.
+/// Each repeat of a list costs a pass over it.
 const MAX_FIELDS: usize = 64;
 
 /// A known key and its value.
@@ -46,7 +46,7 @@ pub(crate) fn build(
     let (mut rights, mut seen) = (Rights::default(), Vec::with_capacity(8));
     let mut report = |line, problem| warnings.push(Problem { line, ..problem });
     for Field { key, line, value } in &fields {
-        if seen.contains(key) {
+        if seen.contains(key) && !matches!(key, Key::Unsupported(_)) {
             let kept = if key.restricts() { "the strictest reading" } else { "the last value" };
             let cause = format!("this key is repeated, and {kept} holds");
             report(*line, Problem::new(cause, "keep one of them"));
@@ -76,6 +76,24 @@ pub(crate) fn build(
                     let fix = "write a JSON Schema or JTD map, or say the format in the prompt";
                     report(line, Problem::new("`output` is not a schema and was ignored", fix));
                 }
+            }
+            Key::Skills
+                if value.as_object().is_some_and(|all| all.values().any(Value::is_array)) =>
+            {
+                definition.unsupported.push(Unsupported::SkillTables);
+            }
+            Key::Skills => definition.skills = Names::read(&value).listed,
+            Key::MaxTurns => {
+                definition.max_turns = text(value).and_then(|n| n.parse().ok()).filter(|&n| n > 0);
+                if definition.max_turns.is_none() {
+                    let cause = "`maxTurns` is not a number of turns and was ignored";
+                    report(line, Problem::new(cause, "write a whole number above 0"));
+                }
+            }
+            Key::Unsupported(what)
+                if Unsupported::is_asked(&value) && !definition.unsupported.contains(&what) =>
+            {
+                definition.unsupported.push(what);
             }
             _ => {}
         }

@@ -1,5 +1,7 @@
 //! The keys that mean something, in every spelling that people use.
 
+use crate::Unsupported;
+
 /// A key that a definition understands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Key {
@@ -18,6 +20,9 @@ pub(crate) enum Key {
     PermissionMode,
     SandboxMode,
     ReadOnly,
+    Skills,
+    MaxTurns,
+    Unsupported(Unsupported),
 }
 
 impl Key {
@@ -45,7 +50,9 @@ impl Key {
             b"permissionmode" => Self::PermissionMode,
             b"sandboxmode" => Self::SandboxMode,
             b"readonly" => Self::ReadOnly,
-            _ => return None,
+            b"skills" => Self::Skills,
+            b"maxturns" => Self::MaxTurns,
+            other => Self::Unsupported(Unsupported::named(other)?),
         })
     }
 
@@ -68,14 +75,24 @@ impl Key {
 
     /// Whether losing this key would give the agent more rights.
     pub(crate) fn restricts(self) -> bool {
-        use Key::{Description, Model, Name, Output, Target, Thinking};
-        !matches!(self, Name | Description | Model | Thinking | Output | Target)
+        use Key::*;
+        matches!(
+            self,
+            Tools
+                | AllowedTools
+                | DisallowedTools
+                | Spawns
+                | Role
+                | PermissionMode
+                | SandboxMode
+                | ReadOnly
+        )
     }
 
     /// Whether its value is a list of names.
     pub(crate) fn is_list(self) -> bool {
-        use Key::{AllowedTools, DisallowedTools, Model, Spawns, Tools};
-        matches!(self, Tools | AllowedTools | DisallowedTools | Spawns | Model)
+        use Key::{AllowedTools, DisallowedTools, Model, Skills, Spawns, Tools};
+        matches!(self, Tools | AllowedTools | DisallowedTools | Spawns | Model | Skills)
     }
 }
 

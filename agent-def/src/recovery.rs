@@ -59,7 +59,8 @@ impl Buried<'_> {
         // A schema or another program's settings may have a `role` or `tools` of their own.
         let is_common_word =
             matches!(self.key, Key::Tools | Key::AllowedTools | Key::Role | Key::ReadOnly);
-        let may_be_text = match host {
+        let is_foreign = |key: &Key| matches!(key, Key::Skills | Key::Unsupported(_));
+        let may_be_text = match host.filter(|key| !is_foreign(key)) {
             Some(Key::Output) if host_is_valid && !self.is_outermost => return false,
             None if host_is_valid && (is_common_word || !self.is_outermost) => return false,
             None | Some(Key::Output | Key::Description) => host_is_valid,

@@ -60,7 +60,13 @@ impl Rights {
     }
 
     fn allow(&mut self, key: Key, value: &Value) -> Option<Problem> {
-        let Names { listed, switched_off, is_damaged } = Names::read(value);
+        let Names { mut listed, switched_off, is_damaged } = Names::read(value);
+        // With anything beside it, the word could be the start of "all, except these".
+        if let [only] = &mut listed[..]
+            && ["all", "all tools", "inherit"].iter().any(|word| only.eq_ignore_ascii_case(word))
+        {
+            *only = "*".to_owned();
+        }
         let mut tools = Vec::with_capacity(listed.len());
         for name in listed.into_iter().filter(|name| !is_damaged || name != "*") {
             if let Some(denied) = name.strip_prefix('!') {
@@ -191,7 +197,7 @@ fn intersect(kept: &mut Option<Vec<String>>, names: Vec<String>) {
     }
 }
 
-/// Words that people write for "everything". Only `*` means that.
+/// Whether a phrase begins with a word that people write for "everything".
 fn means_all(name: &str) -> bool {
     let first = name.split(' ').next().unwrap_or_default();
     ["all", "any", "inherit", "true"].iter().any(|word| first.eq_ignore_ascii_case(word))

@@ -6,7 +6,8 @@ use crate::rights::implied_spawns;
 use crate::{Definition, Spawns, yaml};
 
 impl Definition {
-    /// A file with valid YAML that [`parse`](crate::parse) reads back as this definition.
+    /// A file with valid YAML that [`parse`](crate::parse) reads back as this definition, less
+    /// what is [`unsupported`](Self::unsupported).
     pub fn to_markdown(&self) -> String {
         let mut head = String::new();
         let mut put = |key: &str, value: Value| head.push_str(&entry(key, value));
@@ -38,6 +39,12 @@ impl Definition {
         ];
         for (key, word) in words.into_iter().filter(|(_, word)| word.is_some()) {
             put(key, json!(word));
+        }
+        if !self.skills.is_empty() {
+            put("skills", list(&self.skills));
+        }
+        if let Some(turns) = self.max_turns {
+            put("maxTurns", json!(turns));
         }
         if let Some(output) = &self.output {
             put("output", output.clone());

@@ -63,7 +63,8 @@ fn a_schema_that_ends_in_a_unicode_line_break_survives_being_written() {
 #[test]
 fn every_case_survives_being_written_and_read() {
     for (name, bytes, format, _) in cases() {
-        let Ok(first) = parse(&bytes, format) else { continue };
+        let Ok(mut first) = parse(&bytes, format) else { continue };
+        first.definition.unsupported.clear();
         let again = parse(first.definition.to_markdown().as_bytes(), Format::Markdown).unwrap();
         assert_eq!((again.definition, again.warnings), (first.definition, vec![]), "{name}");
     }

@@ -166,12 +166,13 @@ fn prose_and_other_tools_settings_are_not_restrictions() {
 }
 
 #[test]
-fn an_unreadable_tool_list_never_means_all() {
+fn only_a_word_for_all_that_stands_alone_means_all() {
     assert_reads(
         "tools",
         &[
-            ("tools: All tools", json!(["All tools"])),
-            ("tools: inherit", json!(["inherit"])),
+            ("tools: All tools", json!(["*"])),
+            ("tools: inherit", json!(["*"])),
+            ("tools: all, except Write", json!(["all", "except Write"])),
             ("tools: all but Write Edit", json!(["all but Write Edit"])),
             ("tools: \"\"", json!([])),
             ("tools: {allow: [Read]}", json!([])),
@@ -179,7 +180,7 @@ fn an_unreadable_tool_list_never_means_all() {
             ("tools: *missing", json!(["*missing"])),
         ],
     );
-    let warnings = file("---\nname: a\ndescription: d\ntools: all\n---\nBody").warnings;
+    let warnings = file("---\nname: a\ndescription: d\ntools: all but Write\n---\nBody").warnings;
     assert_eq!((warnings[0].line, warnings[0].fix.contains("\"*\"")), (Some(4), true));
 }
 

@@ -112,7 +112,7 @@ fn definition() -> impl Strategy<Value = Definition> {
     let only = vec(select(&["a", "b c"][..]).prop_map(String::from), 0..3).prop_map(Spawns::Only);
     let spawns = option::of(prop_oneof![Just(Spawns::Any), only]);
     let rights = (option::of(names()), names(), spawns, word(), any::<bool>());
-    let rest = (names(), word(), word(), option::of(json_value()));
+    let rest = (names(), word(), word(), option::of(json_value()), names(), option::of(1..100_u32));
     (text(4), text(12), text(12), rights, rest).prop_map(
         |(name, description, body, rights, rest)| Definition {
             name: name.replace(char::is_control, "_"),
@@ -127,6 +127,9 @@ fn definition() -> impl Strategy<Value = Definition> {
             thinking_level: rest.1,
             target: rest.2,
             output: rest.3.map(|value| json!({ "properties": value })),
+            skills: rest.4,
+            max_turns: rest.5,
+            unsupported: Vec::new(),
         },
     )
 }

@@ -9,18 +9,19 @@ use agent_def::{Definition, Family, Format, Problem, Source};
 use crate::kind::Detail;
 use crate::place::Place;
 use crate::roots::family_folder;
-use crate::{Finding, Roots, catalog, file};
+use crate::{Entry, Finding, Roots, catalog, file, find_skill};
 
 /// The problems of every agent file that a search from `roots` meets, by path and line.
 pub fn check(roots: &Roots) -> Vec<Finding> {
     let mut findings = Vec::new();
     let places = Place::all::<Definition>(roots, &mut findings);
-    findings_in(&places, findings)
+    findings_in(&places, Some(roots), findings)
 }
 
 /// The problems of these files and folders, by path and line. For a project's directory or its
 /// `.claude`, `.codex`, `.gemini` or `.xcsh`, only the agents there are checked.
-pub fn check_paths(paths: &[PathBuf]) -> Vec<Finding> {
+/// Skills are looked for only with `roots`.
+pub fn check_paths(paths: &[PathBuf], roots: Option<&Roots>) -> Vec<Finding> {
     let (mut findings, mut places) = (Vec::new(), Vec::new());
     let mut loose = place(None, Vec::new());
     for path in paths {
@@ -37,7 +38,7 @@ pub fn check_paths(paths: &[PathBuf]) -> Vec<Finding> {
         }
     }
     places.push(loose);
-    findings_in(&places, findings)
+    findings_in(&places, roots, findings)
 }
 
 /// The agents of the family folders that `path` holds, is, or is the `agents` of.
@@ -63,9 +64,23 @@ fn place(family: Option<Family>, paths: Vec<PathBuf>) -> Place {
     Place { source: Source::Project, family, plugin: None, plugin_root: None, paths, roles: None }
 }
 
-fn findings_in(places: &[Place], mut findings: Vec<Finding>) -> Vec<Finding> {
+/// What the agent asks for and a run of it won't get.
+fn unmet_needs(entry: &Entry, roots: Option<&Roots>) -> Vec<Finding> {
+    let Definition { unsupported, skills, .. } = &entry.definition;
+    let find = |name: &String| find_skill(roots?, entry.plugin_root.as_deref(), name).err();
+    let problems =
+        unsupported.iter().map(|what| what.problem()).chain(skills.iter().filter_map(find));
+    problems.filter_map(|problem| Some(Finding::warning(entry.path.as_ref()?, problem))).collect()
+}
+
+fn findings_in(
+    places: &[Place],
+    roots: Option<&Roots>,
+    mut findings: Vec<Finding>,
+) -> Vec<Finding> {
     for place in places.chunks(1) {
-        catalog::merge::<Definition>(place, iter::empty(), Detail::Summary, &mut findings);
+        let entries = catalog::merge(place, iter::empty(), Detail::Summary, &mut findings);
+        findings.extend(entries.iter().flat_map(|entry| unmet_needs(entry, roots)));
     }
     findings.sort_by(|a, b| (&a.path, a.problem.line).cmp(&(&b.path, b.problem.line)));
     findings.dedup();

@@ -28,6 +28,8 @@ pub struct Instructions {
     pub files: Vec<(PathBuf, String)>,
     /// Each file that is left out, and why.
     pub skipped: Vec<(PathBuf, String)>,
+    /// Names of a project's files to look for besides the usual ones.
+    pub more_names: Vec<String>,
     home: PathBuf,
     seen: HashSet<PathBuf>,
     bytes: usize,
@@ -41,10 +43,12 @@ impl Instructions {
 
     /// Adds those of each directory from `root` down to `cwd`.
     pub fn add_project(&mut self, root: &Path, cwd: &Path, objection: Objection) {
+        let more_names = self.more_names.clone();
         let directories: Vec<_> = cwd.ancestors().take_while(|dir| dir.starts_with(root)).collect();
         for dir in directories.into_iter().rev() {
             let is_overridden = dir.join(NAMES[0]).is_file();
-            for name in NAMES.iter().filter(|name| !is_overridden || **name != NAMES[1]) {
+            let names = NAMES.into_iter().filter(|name| !is_overridden || *name != NAMES[1]);
+            for name in names.chain(more_names.iter().map(String::as_str)) {
                 self.add(&dir.join(name), objection);
             }
             self.add_rules(&dir.join(RULES), objection);
@@ -90,13 +94,8 @@ impl Instructions {
                 MAX_INSTRUCTION_BYTES >> 10
             )),
         };
-        let checked = bytes.and_then(|bytes| match objection(&real, &bytes) {
-            Some(why) => Err(why),
-            None if bytes.contains(&0) => Err("it is binary or UTF-16, not UTF-8".to_owned()),
-            None => {
-                Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim().to_owned())
-            }
-        });
+        let checked =
+            bytes.and_then(|bytes| objection(&real, &bytes).map_or_else(|| text_of(&bytes), Err));
         let text = match checked {
             Ok(text) => text,
             Err(why) => return self.skipped.push((file.to_owned(), why)),
@@ -114,6 +113,13 @@ impl Instructions {
             self.add_within(&path, objection, hops - 1);
         }
     }
+}
+
+pub(crate) fn text_of(bytes: &[u8]) -> Result<String, String> {
+    if bytes.contains(&0) {
+        return Err("it is binary or UTF-16, not UTF-8".to_owned());
+    }
+    Ok(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').trim().replace("\r\n", "\n"))
 }
 
 /// Each `@path` that begins a word outside code.

@@ -41,6 +41,7 @@ mod miss;
 mod place;
 mod plugin;
 mod roots;
+mod skill;
 
 pub use agent::{Override, agent_summaries, agents, find_agent};
 pub use catalog::Catalog;
@@ -53,3 +54,4 @@ pub use kind::Command;
 pub use lookup::Found;
 pub use miss::{Miss, Reason};
 pub use roots::Roots;
+pub use skill::{Skill, find_skill};

@@ -1,14 +1,17 @@
 //! Claude Code's installed plugins, and xcsh's, which use the same registry.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use agent_def::{Family, Problem};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::roots::{Projects, family_folder};
 use crate::{Finding, Roots, file};
+
+const MANIFEST: &str = ".claude-plugin/plugin.json";
 
 /// An enabled plugin.
 pub(crate) struct Plugin {
@@ -16,6 +19,8 @@ pub(crate) struct Plugin {
     pub(crate) family: Family,
     pub(crate) root: PathBuf,
     scope: Scope,
+    /// Its entry in its marketplace.
+    entry: Value,
 }
 
 /// Strongest first.
@@ -38,16 +43,66 @@ struct Install {
 }
 
 impl Plugin {
-    /// Its `agents` or `commands`: the paths under that key of its manifest, or else that folder.
+    /// Its `agents`, `commands` or `skills`: the paths under that key of its manifest, or else that
+    /// folder, and then those that its marketplace's entry adds.
     pub(crate) fn paths(&self, key: &str, findings: &mut Vec<Finding>) -> Vec<PathBuf> {
-        let manifest = json(&self.root.join(".claude-plugin/plugin.json"), findings);
-        let paths = match &manifest[key] {
-            Value::String(path) => vec![path.as_str()],
-            Value::Array(paths) => paths.iter().filter_map(Value::as_str).collect(),
-            _ => vec![key],
+        let listed = |value: &Value| match value {
+            Value::String(path) => Some(vec![path.clone()]),
+            Value::Array(paths) => {
+                Some(paths.iter().filter_map(Value::as_str).map(str::to_owned).collect())
+            }
+            _ => None,
         };
-        paths.into_iter().map(|path| self.root.join(path).components().collect()).collect()
+        let own = listed(&json(&self.root.join(MANIFEST), findings)[key]);
+        let added = listed(&self.entry[key]);
+        let mut paths = Vec::<PathBuf>::new();
+        for path in
+            own.unwrap_or(vec![key.to_owned()]).into_iter().chain(added.into_iter().flatten())
+        {
+            let path: PathBuf = self.root.join(path).components().collect();
+            if !paths.iter().any(|known| path.starts_with(known)) {
+                paths.push(path);
+            }
+        }
+        paths
     }
+}
+
+/// The entries of each marketplace that has been read, by its name.
+#[derive(Default)]
+struct Marketplaces(HashMap<String, Vec<MarketplaceEntry>>);
+
+impl Marketplaces {
+    /// The paths that the entry of the plugin `id` declares. `registry` lists the marketplaces.
+    fn entry(&mut self, registry: &Path, id: &str, findings: &mut Vec<Finding>) -> Option<Value> {
+        let (name, market) = id.rsplit_once('@')?;
+        let mut read = || {
+            let known = json(&registry.join("known_marketplaces.json"), findings);
+            let place = Path::new(known[market]["installLocation"].as_str()?);
+            // One that was added by its URL is a single file.
+            let file =
+                if place.is_dir() { &place.join(".claude-plugin/marketplace.json") } else { place };
+            // It may be far longer than an agent's file.
+            let bytes = file.is_file().then(|| fs::read(file).ok())??;
+            serde_json::from_slice::<Marketplace>(&bytes).ok().map(|listing| listing.plugins)
+        };
+        let entries = self.0.entry(market.to_owned()).or_insert_with(|| read().unwrap_or_default());
+        serde_json::to_value(entries.iter().find(|entry| entry.name == name)?).ok()
+    }
+}
+
+#[derive(Deserialize)]
+struct Marketplace {
+    plugins: Vec<MarketplaceEntry>,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+struct MarketplaceEntry {
+    name: String,
+    agents: Value,
+    commands: Value,
+    skills: Value,
 }
 
 /// Those of the project's scope first, then the user's, each by name.
@@ -61,7 +116,7 @@ pub(crate) fn enabled(
         (Family::Xcsh, family_folder(&roots.home, Family::Xcsh)),
         (Family::Claude, roots.user_folder(Family::Claude)),
     ];
-    let mut settings = None;
+    let (mut settings, mut markets) = (None, Marketplaces::default());
     for (family, home) in homes {
         let path = home.join("plugins/installed_plugins.json");
         let registry = json(&path, findings);
@@ -81,8 +136,31 @@ pub(crate) fn enabled(
                 family,
                 scope: install.scope.unwrap_or(Scope::User),
                 root: install.install_path,
+                entry: markets.entry(&home.join("plugins"), id, findings).unwrap_or_default(),
             });
             plugins.extend(found.min_by_key(|plugin| plugin.scope));
+        }
+    }
+    // A folder among the user's skills is a plugin once it has a manifest, and is on unless stated.
+    let skills = fs::read_dir(roots.user_folder(Family::Claude).join("skills"));
+    let mut folders: Vec<_> =
+        skills.into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    folders.sort();
+    for root in folders {
+        let Some(name) = json(&root.join(MANIFEST), findings)["name"].as_str().map(str::to_owned)
+        else {
+            continue;
+        };
+        let settings = settings.get_or_insert_with(|| Settings::read(roots, projects, findings));
+        let id = format!("{name}@skills-dir");
+        if settings.layers.iter().find_map(|(_, plugins)| plugins[&id].as_bool()) != Some(false) {
+            plugins.push(Plugin {
+                name,
+                family: Family::Claude,
+                root,
+                scope: Scope::User,
+                entry: Value::Null,
+            });
         }
     }
     plugins.sort_by_key(|plugin| plugin.scope == Scope::User);

@@ -17,12 +17,20 @@ pub struct Roots {
     pub claude_dir: Option<PathBuf>,
     /// `CODEX_HOME`, which replaces `~/.codex`.
     pub codex_dir: Option<PathBuf>,
+    /// `.gemini` in `GEMINI_CLI_HOME`, which replaces `~/.gemini`.
+    pub gemini_dir: Option<PathBuf>,
 }
 
 impl Roots {
     /// Roots with each family's folder in its usual place.
     pub fn new(cwd: impl Into<PathBuf>, home: impl Into<PathBuf>) -> Self {
-        Self { cwd: cwd.into(), home: home.into(), claude_dir: None, codex_dir: None }
+        Self {
+            cwd: cwd.into(),
+            home: home.into(),
+            claude_dir: None,
+            codex_dir: None,
+            gemini_dir: None,
+        }
     }
 
     /// The user's folder of a family, which holds its `agents` and `commands`.
@@ -31,7 +39,7 @@ impl Roots {
             Family::Xcsh => return self.home.join(".xcsh/agent"),
             Family::Claude => self.claude_dir.clone(),
             Family::Codex => self.codex_dir.clone(),
-            Family::Gemini => None,
+            Family::Gemini => self.gemini_dir.clone(),
         };
         moved.unwrap_or_else(|| family_folder(&self.home, family))
     }
@@ -60,6 +68,10 @@ impl Projects {
                 .is_ok_and(|found| found.mode() & STICKY == 0 && Some(identity(&found)) != home)
         };
         Self(cwd.ancestors().filter(is_project).map(Path::to_owned).collect())
+    }
+
+    pub(crate) fn directories(&self) -> &[PathBuf] {
+        &self.0
     }
 
     /// Their folders of one family that exist, leaving out the user's own.

@@ -141,7 +141,7 @@ fn a_codex_role_takes_its_name_and_description_from_its_table() {
     assert_eq!(machine.winner("outside").unwrap(), "Out");
     let skipped = machine.list().skipped;
     assert!(skipped.len() == 1 && skipped[0].path.ends_with("lost.toml"), "{skipped:?}");
-    assert_eq!(check_paths(&[machine.path("repo/.codex/agents")]).len(), 2);
+    assert_eq!(check_paths(&[machine.path("repo/.codex/agents")], None).len(), 2);
 }
 
 fn with_plugin(registry: &str, scope: &str, project: &str) -> Machine {
@@ -267,10 +267,10 @@ fn a_check_tells_errors_from_warnings() {
     let (warning, error) = (Severity::Warning, Severity::Error);
     assert_eq!(seen, [(warning, Some(1)), (warning, Some(3)), (warning, None), (error, Some(4))]);
     for path in ["repo", "repo/.claude", "repo/.claude/agents"] {
-        assert_eq!(check_paths(&[machine.path(path)]), findings);
+        assert_eq!(check_paths(&[machine.path(path)], None), findings);
     }
-    assert_eq!(check_paths(&[machine.path("repo/.claude/agents/c.md")]), findings[3..]);
-    assert_eq!(check_paths(&[machine.path("absent")])[0].severity, error);
+    assert_eq!(check_paths(&[machine.path("repo/.claude/agents/c.md")], None), findings[3..]);
+    assert_eq!(check_paths(&[machine.path("absent")], None)[0].severity, error);
 }
 
 #[test]

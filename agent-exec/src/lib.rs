@@ -48,8 +48,8 @@ pub use ancestry::{hide_arguments, inside_a_run};
 pub use boundary::Privacy;
 pub use depute_sandbox::{confinement, has_exceptions};
 pub use depute_targets::{
-    Activity, Checkup, Failure, FailureKind, Lines, MAX_ANSWER_BYTES, Server, TargetSettings,
-    Targets, Usage, shorten,
+    Activity, Checkup, Failure, FailureKind, Image, Lines, MAX_ANSWER_BYTES, Server, Skill,
+    TargetSettings, Targets, Usage, parse_json_line, shorten,
 };
 pub use error::{Error, Result};
 pub use material::{MAX_DIFF_BYTES, Material, omissions, read_text};
@@ -57,7 +57,7 @@ pub use os::{Signals, Watch, shed_code};
 pub use readiness::{Wake, block_on};
 pub use record::{Answer, Ending, Outcome, Record, State};
 pub use run_id::RunId;
-pub use runner::{Job, Mode, Options, Preview, Runner, Started};
+pub use runner::{Job, Mode, Options, Preview, Runner, Started, title_of};
 pub use store::{
     Applied, Batch, BatchTask, CANCEL_PATIENCE, Changes, Event, Landing, LogReader, RETENTION,
     RunView, Settled, Store, Subject, Swept, Until,

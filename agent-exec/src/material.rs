@@ -55,6 +55,11 @@ impl Material {
         self.add_block(&format!("Attached: {name}"), "", text);
     }
 
+    /// Says which file an image that goes with the task came from.
+    pub fn name_image(&mut self, number: usize, name: &str) {
+        self.text += &format!("\n\n## Attached as image {number}: {name}\n");
+    }
+
     /// The fence is longer than any run of backticks inside, so the content can't close it.
     fn add_block(&mut self, heading: &str, language: &str, content: &str) {
         let longest = content.split(|c| c != '`').map(str::len).max().unwrap_or(0);

@@ -31,13 +31,7 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub(crate) fn folders(&self) -> Folders {
-        let (store, record) = (&self.store, &self.record);
-        let own = store.run_dir(&record.run_id);
-        Folders {
-            tmp: own.tmp(),
-            inputs: own.inputs(),
-            home: store.private_home(&record.conversation),
-        }
+        self.store.run_dir(&self.record.run_id).folders(&self.record)
     }
 
     pub(crate) fn writes_in_place(&self) -> bool {

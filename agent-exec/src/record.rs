@@ -77,6 +77,11 @@ impl Record {
         }
     }
 
+    /// The model that answered, or until that is known the one that was asked for.
+    pub fn answering_model(&self) -> Option<&str> {
+        self.ending.as_ref().and_then(|ending| ending.model.as_deref()).or(self.model.as_deref())
+    }
+
     /// What it consumed. That is known only when it ends.
     pub fn usage(&self) -> Usage {
         self.ending.as_ref().map(|ending| ending.usage).unwrap_or_default()
@@ -113,6 +118,9 @@ pub struct Ending {
     pub structured: bool,
     /// What this run consumed, without the earlier runs of its conversation.
     pub usage: Usage,
+    /// The model that answered last, by its provider's name.
+    #[serde(default)]
+    pub model: Option<String>,
     /// The files that a writer created, changed or deleted.
     pub changed_files: Vec<String>,
 }
@@ -126,6 +134,7 @@ impl Ending {
             answer: None,
             structured: false,
             usage: Usage::default(),
+            model: None,
             changed_files: Vec::new(),
         }
     }
@@ -160,7 +169,7 @@ pub enum Outcome {
 
 impl Outcome {
     pub(crate) fn failed(kind: FailureKind, message: impl Into<String>) -> Self {
-        Self::Failed(Failure { kind, message: message.into() })
+        Self::Failed(Failure::new(kind, message))
     }
 }
 

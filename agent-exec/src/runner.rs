@@ -13,7 +13,7 @@ use crate::plan::Plan;
 use crate::supervise::{Feed, Work, hand_over};
 use crate::{BatchTask, Caller, Detach, Error, Record, Result, RunId, Server, Store};
 use crate::{Subject, Targets, Until};
-use depute_targets::Turn;
+use depute_targets::{Image, Learned, Skill, Turn};
 use depute_worktree::{Worktree, project_root};
 
 /// The most tasks of a batch in flight, each of which keeps one file open in its feeder.
@@ -47,6 +47,8 @@ pub struct Options {
     pub parent: Option<RunId>,
     /// Kept as [`Record::fail_on`].
     pub fail_on: Option<u8>,
+    /// What to call the run, if not by the first line of its prompt.
+    pub title: Option<String>,
     /// Added to the run's notes.
     pub notes: Vec<String>,
     /// The rules of its directory, where they have been read already.
@@ -55,6 +57,12 @@ pub struct Options {
     pub secrets: Vec<PathBuf>,
     /// The instruction files to send: what each is called, and its text.
     pub instructions: Vec<(String, String)>,
+    /// The agent's skills. It may read their folders.
+    pub skills: Vec<Skill>,
+    /// The folder of a plugin, other than the agent's own, whose files the task refers to.
+    pub plugin_root: Option<PathBuf>,
+    /// The images that go with the task.
+    pub images: Vec<Image>,
     /// The commit whose files a reader is to see in place of the working tree.
     pub revision: Option<String>,
 }
@@ -98,6 +106,8 @@ pub struct Preview {
     pub protected: Vec<PathBuf>,
     /// The instruction files that it is sent.
     pub instructions: Vec<String>,
+    /// The skills that it is sent.
+    pub skills: Vec<String>,
     /// The variables that it doesn't inherit.
     pub removed_env: Vec<String>,
 }
@@ -120,7 +130,7 @@ impl Runner {
         let mut record = Record {
             conversation: options.resumes.map_or(run_id.clone(), |earlier| earlier.conversation),
             run_id,
-            title: title(grant.prompt()),
+            title: options.title.unwrap_or_else(|| title_of(grant.prompt())),
             agent: grant.agent().definition.name.clone(),
             source: grant.agent().source,
             target: grant.target().to_owned(),
@@ -145,7 +155,19 @@ impl Runner {
         record.notes.extend(sign_in.notes);
         scope.secrets = [options.secrets, sign_in.secret].concat();
         (job.settings_dirs, job.own_settings) = (privacy.settings_dirs, sign_in.own);
-        job.instructions = options.instructions;
+        let needed =
+            options.skills.iter().flat_map(|skill| skill.plugin_root.iter().chain([&skill.dir]));
+        let needed = needed.chain(&options.plugin_root);
+        scope.needed.extend(needed.flat_map(|dir| dir.canonicalize()));
+        (job.instructions, job.skills, job.images) =
+            (options.instructions, options.skills, options.images);
+        if job.vendor().is_none() && !job.images.is_empty() {
+            let why = format!(
+                "The custom target \"{}\" takes no images. Choose another target.",
+                record.target
+            );
+            return Err(Error::Unenforceable(why));
+        }
         Ok(Job(Box::new(Plan {
             job,
             scope,
@@ -232,9 +254,10 @@ impl Job {
             isolated: !plan.writes_in_place(),
             cwd,
             prompt: "",
+            images: &job.images,
             session: session.as_deref(),
             server: plan.server.clone(),
-            survey: "[]",
+            learned: &Learned { servers: "[]".to_owned(), ..Learned::default() },
         };
         let call = turn.invocation()?;
         let program = job.program.path.to_string_lossy().into_owned();
@@ -244,6 +267,7 @@ impl Job {
             hidden: boundary.hidden.clone(),
             protected: [&boundary.protected[..], &boundary.read_only].concat(),
             instructions: job.instructions.iter().map(|(name, _)| name.clone()).collect(),
+            skills: job.skills.iter().map(|skill| skill.name.clone()).collect(),
             removed_env: call.withheld(job),
             writable: [&call.writable[..], &job.program.writable].concat(),
             command: [program].into_iter().chain(call.args).collect(),
@@ -251,7 +275,8 @@ impl Job {
     }
 }
 
-fn title(prompt: &str) -> String {
+/// A task's first line, kept short.
+pub fn title_of(prompt: &str) -> String {
     let line = prompt.trim_start().lines().next().unwrap_or_default();
     crate::shorten(line, LONGEST_TITLE)
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::rights::{Rights, rights};
 use crate::{Access, Agent, Grant, Host, Parent, Refusal, Request, TargetProfile};
-use crate::{model, schema, target_choice, workspace};
+use crate::{model, needs, schema, target_choice, workspace};
 
 /// The timeout of a request that gives none.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15 * 60);
@@ -46,6 +46,7 @@ pub fn decide(
 
     let target = target_choice::choose(request, agent, host, &mut notes)?;
     target_choice::check_holds(target, &tools, host, &mut notes)?;
+    needs::check(request, &agent.definition, target, &tools, &mut notes)?;
     check_length(&request.prompt, target)?;
     let (model, thinking) = model::choose(request, agent, target, host, &mut notes)?;
 

@@ -39,10 +39,12 @@ impl Grant {
         &self.agent
     }
 
-    /// The agent's instructions, after plan mode's.
+    /// The agent's instructions, after plan mode's, with its plugin's folder filled in.
     pub fn system_prompt(&self) -> String {
         let prefix = if self.plan { PLAN_MODE_PREFIX } else { "" };
-        [prefix, &self.agent.definition.system_prompt].concat()
+        let (own, plugin) =
+            (&self.agent.definition.system_prompt, self.agent.plugin_root.as_deref());
+        [prefix, &agent_def::with_plugin_root(own, plugin)].concat()
     }
 
     /// The task.

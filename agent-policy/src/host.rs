@@ -45,8 +45,8 @@ pub struct TargetProfile {
     pub kind: TargetKind,
     /// Whether its program was found.
     pub installed: bool,
-    /// How the names of its vendor's models begin, in lower case.
-    pub model_prefixes: &'static [&'static str],
+    /// The names of its vendor's models, in lower case. A `*` at either end stands for any text.
+    pub model_names: &'static [&'static str],
     /// The `provider/` that may stand before one of those names.
     pub providers: &'static [&'static str],
     /// Aliases, and the model that each stands for.
@@ -62,7 +62,7 @@ impl TargetProfile {
             name: name.into(),
             kind: TargetKind::Custom { confine: true },
             installed: true,
-            model_prefixes: &[],
+            model_names: &[],
             providers: &[],
             models: BTreeMap::new(),
             max_prompt_chars: MAX_PROMPT_BYTES,

@@ -27,6 +27,7 @@ mod follow_up;
 mod grant;
 mod host;
 mod model;
+mod needs;
 mod parent;
 mod path_rules;
 mod protected;

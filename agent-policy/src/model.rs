@@ -2,10 +2,13 @@
 
 use crate::{Agent, Host, Refusal, Request, TargetProfile, Thinking};
 
+/// How the names of models begin that any provider may serve.
+const OPEN_MODELS: [&str; 2] = ["gemma", "gpt-oss"];
+
 /// The first wish that suits the target. With none, the target uses its own default.
-pub(crate) fn choose(
-    request: &Request,
-    agent: &Agent,
+pub(crate) fn choose<'a>(
+    request: &'a Request,
+    agent: &'a Agent,
     target: &TargetProfile,
     host: &Host,
     notes: &mut Vec<String>,
@@ -16,10 +19,11 @@ pub(crate) fn choose(
 
     // A user who types a name that no vendor claims knows their provider. A file's author doesn't.
     let preferred = &agent.preferences;
-    let tiers = [
-        (request.model.as_slice(), true, preferred.thinking),
-        (preferred.model.as_slice(), true, None),
-        (agent.definition.model.as_slice(), false, None),
+    let list = |models: &'a Option<String>| models.iter().flat_map(|all| all.split(',')).collect();
+    let tiers: [(Vec<&str>, _, _); 3] = [
+        (list(&request.model), true, preferred.thinking),
+        (list(&preferred.model), true, None),
+        (agent.definition.model.iter().map(String::as_str).collect(), false, None),
     ];
     for (wishes, typed_by_user, next_level) in tiers {
         for wish in wishes {
@@ -28,9 +32,12 @@ pub(crate) fn choose(
             }
             let (name, level) = split_level(wish.trim());
             if typed_by_user && !is_model_name(name) {
-                return Err(Refusal::BadModel(wish.clone()));
+                return Err(Refusal::BadModel(wish.to_owned()));
             }
-            let claimed = || host.targets.iter().any(|other| belonging(name, other).is_some());
+            let claimed = || {
+                !OPEN_MODELS.iter().any(|start| name.starts_with(start))
+                    && host.targets.iter().any(|other| belonging(name, other).is_some())
+            };
             model = if matches!(name, "inherit" | "default") {
                 Some(None)
             } else if let Some(own) = belonging(name, target) {
@@ -73,8 +80,18 @@ fn belonging(name: &str, target: &TargetProfile) -> Option<String> {
         Some((provider, bare)) if target.providers.contains(&provider) => bare,
         _ => &lower,
     };
-    let own = target.model_prefixes.iter().any(|prefix| bare.starts_with(prefix));
+    let own = target.model_names.iter().any(|pattern| matches(pattern, bare));
     (own && is_model_name(bare)).then(|| bare.to_owned())
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    let middle = pattern.trim_matches('*');
+    match (pattern.starts_with('*'), pattern.ends_with('*')) {
+        (true, true) => name.contains(middle),
+        (true, false) => name.ends_with(middle),
+        (false, true) => name.starts_with(middle),
+        (false, false) => name == middle,
+    }
 }
 
 fn is_model_name(name: &str) -> bool {

@@ -44,6 +44,8 @@ pub enum Refusal {
     NothingInstalled(Vec<String>),
     #[error("This agent may not read files, and {0} can't be kept from reading them.")]
     CannotNarrow(String),
+    #[error("This agent would have no tool, since none that it lists can be granted: {0}.")]
+    NoTools(String),
     #[error("This kernel can't confine the custom target \"{0}\".")]
     CannotConfine(String),
 }
@@ -122,6 +124,7 @@ impl Refusal {
             Self::NothingInstalled(_) => {
                 "Install one and sign in, or set default_target in config.toml.".into()
             }
+            Self::NoTools(_) => "A run gets no MCP server's tool and no shell, the web only with `web`, and edits only with write access. Add `read` to its tools, or narrow the call to no tools to run it so.".into(),
             Self::CannotNarrow(_) => "Add `read` to its tools, or choose another target.".into(),
             Self::CannotConfine(name) => format!(
                 "Use Linux 5.13 or newer with Landlock, or set confine = false under [targets.{name}] to let it read and write anywhere."

@@ -20,7 +20,7 @@ pub struct Request {
     pub role: Option<Role>,
     /// Read-only when absent.
     pub access: Option<Access>,
-    /// A model or an alias, with an optional `:level`.
+    /// A model or an alias, with an optional `:level`, or a comma list of them with the best first.
     pub model: Option<String>,
     /// How hard the model thinks.
     pub thinking: Option<Thinking>,
@@ -86,7 +86,7 @@ impl Agent {
 pub struct Preferences {
     /// The CLI to run on.
     pub target: Option<String>,
-    /// A model or an alias, with an optional `:level`.
+    /// A model or an alias, with an optional `:level`, or a comma list of them with the best first.
     pub model: Option<String>,
     /// How hard the model thinks.
     pub thinking: Option<Thinking>,

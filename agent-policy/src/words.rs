@@ -88,5 +88,7 @@ words! {
         XHigh = "xhigh",
         /// As hard as it can.
         Max = "max",
+        /// Codex's level above that.
+        Ultra = "ultra",
     }
 }

@@ -13,16 +13,16 @@ struct Case {
 }
 
 fn case(change: impl FnOnce(&mut Case)) -> Result<Grant, Refusal> {
-    let vendor = |name: &str, kind, model_prefixes, providers| TargetProfile {
+    let vendor = |name: &str, kind, model_names, providers| TargetProfile {
         kind,
-        model_prefixes,
+        model_names,
         providers,
         models: [("pi/smol".into(), format!("small-{name}"))].into(),
         ..TargetProfile::custom(name)
     };
     let mut host = Host::new(vec![
-        vendor("claude", TargetKind::Tools, &["claude-", "opus"], &["anthropic"]),
-        vendor("codex", TargetKind::Sandboxed, &["gpt-"], &["openai"]),
+        vendor("claude", TargetKind::Tools, &["claude-*", "opus*"], &["anthropic"]),
+        vendor("codex", TargetKind::Sandboxed, &["gpt-*"], &["openai"]),
         TargetProfile::custom("local"),
     ]);
     (host.home, host.own_files) = (Some("/h/me".into()), vec!["/var/state".into()]);

@@ -77,6 +77,7 @@ impl App {
         Roots {
             claude_dir: path_variable("CLAUDE_CONFIG_DIR"),
             codex_dir: path_variable("CODEX_HOME"),
+            gemini_dir: path_variable("GEMINI_CLI_HOME").map(|home| home.join(".gemini")),
             ..Roots::new(cwd, &self.home)
         }
     }
@@ -84,7 +85,7 @@ impl App {
     /// A definition that discovery found, as policy wants it.
     pub fn agent(&self, entry: Entry, called: &str) -> Agent {
         let own = self.settings.agents.get(&entry.definition.name);
-        let model = own.and_then(|own| own.model.clone()).filter(|model| !model.contains(','));
+        let model = own.and_then(|own| own.model.clone());
         let thinking = own.and_then(|own| own.thinking.as_deref()?.parse().ok());
         Agent {
             preferences: Preferences { target: entry.user_target, model, thinking },
@@ -100,6 +101,19 @@ impl App {
 /// The command line of this program's MCP server.
 pub fn mcp_server() -> Result<Server> {
     Ok(Server { program: std::env::current_exe()?, args: vec!["mcp".into()] })
+}
+
+/// This program by a path that outlasts an upgrade: as `PATH` has it, or else as it was called.
+/// The real file often lies in a folder that is named after its version.
+pub fn lasting_program() -> Result<PathBuf> {
+    let real = std::env::current_exe()?.canonicalize()?;
+    let called = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    let search_path = std::env::var_os("PATH").unwrap_or_default();
+    let name = called.file_name().unwrap_or_default();
+    let on_path = std::env::split_paths(&search_path).map(|dir| dir.join(name));
+    let mut candidates =
+        on_path.filter(|path| path.is_absolute()).chain(std::path::absolute(&called));
+    Ok(candidates.find(|path| path.canonicalize().is_ok_and(|path| path == real)).unwrap_or(real))
 }
 
 /// Whoever runs this process, as far as its flags, its environment and its ancestors tell.

@@ -95,11 +95,7 @@ pub fn order(fields: Map<String, Value>, locator: &dyn Locator) -> Result<Order>
         return Err(Problem::input(format!("Unknown key `{unknown}`.")).hint(known));
     }
     let mut fields = Fields(fields);
-    let mut prompt = fields.text("prompt")?.unwrap_or_default();
-    // After the prompt, so that each run has a title of its own.
-    if let Some(context) = fields.text("context")?.filter(|_| !prompt.trim().is_empty()) {
-        prompt = format!("{prompt}\n\n## Context\n\n{context}");
-    }
+    let prompt = fields.text("prompt")?.unwrap_or_default();
     let cwd = locator.directory(fields.take::<PathBuf>("cwd")?.as_deref())?;
     let added = fields.list("add_dirs", |dir| vec![dir.to_owned()])?.unwrap_or_default();
     let request = Request {
@@ -130,6 +126,7 @@ pub fn order(fields: Map<String, Value>, locator: &dyn Locator) -> Result<Order>
     Ok(Order {
         agent: fields.text("agent")?,
         request,
+        context: fields.text("context")?.filter(|context| !context.trim().is_empty()),
         command: fields.text("command")?,
         diff: match fields.0.get("diff") {
             Some(&Value::Bool(wanted)) => wanted.then(String::new),

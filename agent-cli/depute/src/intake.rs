@@ -12,11 +12,13 @@ use agent_policy::{Access, Agent, DEFAULT_TIMEOUT, Grant, Parent, Refusal, decid
 use depute_worktree::{DiffSpec, Reason, ReviewDiff, ReviewOptions, project_root, review_diff};
 
 use crate::app::App;
-use crate::order::Order;
+use crate::briefing::Briefing;
+use crate::order::{Content, Order};
 use crate::problem::{Kind, Problem, Result};
-use crate::{findings, instructions, span};
+use crate::{findings, span};
 
 const DEFAULT_AGENT: &str = "task";
+const MOST_IMAGES: usize = 8;
 const MOST_SKIPPED_NOTED: usize = 3;
 
 /// Takes the orders of one call. They all see the same agents and the same diff.
@@ -54,8 +56,17 @@ impl<'a> Intake<'a> {
     /// Checks an order against every rule. It starts nothing, and takes no slot.
     pub fn prepare(&mut self, order: Order) -> Result<Prepared> {
         let (app, parent) = (self.app, self.parent);
-        let Order { agent, mut request, command, diff, attachments, resumes, queue, fail_on } =
-            order;
+        let Order {
+            agent,
+            mut request,
+            context,
+            command,
+            diff,
+            attachments,
+            resumes,
+            queue,
+            fail_on,
+        } = order;
         let (agent, mut notes) = match &resumes {
             Some(earlier) => {
                 let terms = app.store().follow_up(earlier)?;
@@ -71,10 +82,15 @@ impl<'a> Intake<'a> {
             }
             None => self.agent(request.cwd.clone(), agent.as_deref().unwrap_or(DEFAULT_AGENT))?,
         };
+        let mut options =
+            Options { queue, parent: self.parent_run.clone(), fail_on, ..Options::default() };
         if let Some(name) = command {
             let found = find_command(&app.roots(&request.cwd), &name)
                 .map_err(|miss| Problem::new(Kind::UnknownCommand, miss))?;
-            request.prompt = found.entry.definition.template.fill(&request.prompt);
+            let prompt = found.entry.definition.template.fill(&request.prompt);
+            request.prompt =
+                agent_def::with_plugin_root(&prompt, found.entry.plugin_root.as_deref());
+            options.plugin_root = found.entry.plugin_root;
         }
 
         let privacy = self.privacy(&request.cwd)?;
@@ -99,20 +115,31 @@ impl<'a> Intake<'a> {
             material.add_diff(&diff);
             change = Some(diff);
         }
-        for attachment in &attachments {
+        for attachment in attachments {
             attachment.check(&privacy, deadline)?;
-            material.attach(&attachment.name, &attachment.text);
+            match attachment.content {
+                Content::Text(text) => material.attach(&attachment.name, &text),
+                Content::Image(image) => {
+                    options.images.push(image);
+                    material.name_image(options.images.len(), &attachment.name);
+                }
+            }
+        }
+        if options.images.len() > MOST_IMAGES {
+            return Err(Problem::input(format!("A task takes at most {MOST_IMAGES} images.")));
         }
         let (prompt, material_notes) = material.finish();
-        request.prompt = prompt;
+        options.title = Some(agent_exec::title_of(&prompt));
+        request.prompt = match context.filter(|_| !prompt.trim().is_empty()) {
+            Some(context) => format!("## Context\n\n{context}\n\n## Task\n\n{prompt}"),
+            None => prompt,
+        };
         notes.extend(material_notes);
 
         let grant = decide(&request, &agent, parent, &app.host)?;
         if fail_on.is_some() {
             findings::check_gate(&grant, change.as_deref())?;
         }
-        let mut options =
-            Options { queue, parent: self.parent_run.clone(), fail_on, ..Options::default() };
         if let Some(diff) = &change {
             if diff.text.is_empty() {
                 return Ok(Prepared::NothingToReview(nothing_to_review(diff)));
@@ -131,7 +158,10 @@ impl<'a> Intake<'a> {
                 ),
             }
         }
-        options.instructions = instructions::of(&grant, &privacy, deadline, &mut notes);
+        let briefing =
+            Briefing { grant: &grant, privacy: &privacy, roots: &app.roots(grant.cwd()), deadline };
+        (options.instructions, options.skills) =
+            (briefing.instructions(&mut notes), briefing.skills(&mut notes));
         let options =
             Options { resumes, notes, privacy: Some(Privacy::clone(&privacy)), ..options };
         let job = app.runner.prepare(&grant, options)?;

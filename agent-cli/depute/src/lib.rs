@@ -26,8 +26,8 @@
 
 pub mod app;
 pub mod batch_file;
+mod briefing;
 pub mod findings;
-mod instructions;
 pub mod intake;
 pub mod order;
 pub mod problem;

@@ -201,7 +201,7 @@ fn words(value: &Value) -> String {
 fn check(app: &App, cwd: &Path, paths: &[PathBuf], strict: bool, globals: &Globals) -> Exit {
     let findings = match paths {
         [] => agent_discovery::check(&app.roots(cwd)),
-        paths => agent_discovery::check_paths(paths),
+        paths => agent_discovery::check_paths(paths, Some(&app.roots(cwd))),
     };
     let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
     globals.print(&findings, || {

@@ -164,7 +164,8 @@ fn target(app: &App, profile: &TargetProfile) -> Check {
             _ => check,
         };
     };
-    let Checkup { version, tested_version, signed_in, sandbox_starts, sign_in } = &checkup;
+    let Checkup { version, tested_version, oldest_version, signed_in, sandbox_starts, sign_in } =
+        &checkup;
     let who = if *signed_in { "signed in" } else { "not signed in" };
     let own = version.as_deref().unwrap_or("no version");
     let check =
@@ -176,7 +177,7 @@ fn target(app: &App, profile: &TargetProfile) -> Check {
     } else if checkup.is_older() {
         check.needs(
             Status::Warning,
-            format!("Upgrade to {tested_version}. It may lack a flag that runs need."),
+            format!("Upgrade to {oldest_version} or later. It may lack a flag that runs need."),
         )
     } else if !signed_in {
         check.needs(Status::Warning, sign_in)

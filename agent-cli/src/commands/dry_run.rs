@@ -29,6 +29,8 @@ pub(super) fn report(grant: &Grant, job: &Job) -> Result<Value> {
         "writable": preview.writable,
         "protected": preview.protected,
         "instructions": preview.instructions,
+        "skills": preview.skills,
+        "max_turns": grant.agent().definition.max_turns,
         "removed_env": preview.removed_env,
         "command": preview.command,
         "notes": record.notes,

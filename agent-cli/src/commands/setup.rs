@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use agent_exec::Detach;
+use agent_exec::{Detach, Server};
 use agent_policy::Refusal;
 use serde_json::json;
 
@@ -30,7 +30,7 @@ pub(super) fn dispatch(args: &Setup, globals: &Globals) -> Result<Exit> {
         return Ok(globals.print(&json!({ "client": name, "registered": false }), || said));
     }
 
-    let server = app::mcp_server()?;
+    let server = Server { program: app::lasting_program()?, ..app::mcp_server()? };
     let forwarded = targets.register(name, NAME, &server, &app.places.as_variables())?;
     let program = server.program.to_string_lossy();
     let report = json!({

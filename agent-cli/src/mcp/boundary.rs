@@ -72,8 +72,8 @@ impl Locator for Boundary {
         if !path.is_file() {
             return Err(Problem::input(format!("Cannot attach {name}: it is not a file.")));
         }
-        let text = Attachment::read(&path)?.text;
-        Ok(Attachment { name, text, chosen_by_model: Some(path) })
+        let content = Attachment::read(&path)?.content;
+        Ok(Attachment { name, content, chosen_by_model: Some(path) })
     }
 
     /// Models often put an object in a string.

@@ -13,7 +13,7 @@ const MOST_FILES_NAMED: usize = 20;
 /// Who runs where, and by whose definition.
 pub(crate) fn headline(record: &Record) -> String {
     let Record { agent, source, target, access, .. } = record;
-    let model = record.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
+    let model = record.answering_model().map(|model| format!(" ({model})")).unwrap_or_default();
     format!("{agent} ({}) on {target}{model}, {access}", source.name())
 }
 

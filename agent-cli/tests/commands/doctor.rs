@@ -52,7 +52,7 @@ fn each_problem_comes_with_its_fix() {
     let (code, checks) = json(&sandbox, &["doctor"]);
     assert_eq!(code, 1);
     for (name, fix) in [
-        ("claude", "Upgrade to 2.1.358"),
+        ("claude", "Upgrade to 2.1.314"),
         ("gemini", "install"),
         ("settings", "codex"),
         ("agent file", "description"),

@@ -18,6 +18,7 @@ mod doctor;
 mod filters;
 mod gate;
 mod isolation;
+mod needs;
 mod refusals;
 mod review;
 mod slips;

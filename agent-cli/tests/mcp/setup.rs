@@ -35,3 +35,17 @@ fn linked_settings_stay_linked() {
         }
     }
 }
+
+#[test]
+fn the_link_by_which_depute_is_called_is_registered_and_not_the_version_behind_it() {
+    let sandbox = sandbox().with_model();
+    let off_the_path = sandbox.outside().join("current");
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_depute"), &off_the_path).unwrap();
+    for (typed, registered) in
+        [("depute".into(), sandbox.bin().join("depute")), (off_the_path.clone(), off_the_path)]
+    {
+        assert!(sandbox.command(typed).args(["setup", "codex"]).output().unwrap().status.success());
+        let settings = sandbox.read(settings_file(&sandbox, Cli::Codex));
+        assert!(settings.contains(&format!("command = {registered:?}")), "{settings}");
+    }
+}

@@ -22,7 +22,12 @@ fn tasks_come_back_by_id_in_pages_and_one_failure_loses_no_other() {
     let last = &rest["tasks"][3];
     assert_eq!((&last["id"], &last["state"]), (&json!("t23"), &json!("completed")));
     let whole = client.call("agent_status", json!({ "run_id": last["run_id"] }));
-    assert!(whole["result"].as_str().unwrap().ends_with("part 23\n\n## Context\n\nfor all\n"));
+    assert!(
+        whole["result"]
+            .as_str()
+            .unwrap()
+            .ends_with("## Context\n\nfor all\n\n## Task\n\npart 23\n")
+    );
 }
 
 #[test]

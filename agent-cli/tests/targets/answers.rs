@@ -1,6 +1,6 @@
 //! Structured answers from each CLI.
 
-use fixtures::{Cli, Step};
+use fixtures::{Cli, Request, Step};
 use serde_json::{Value, json};
 
 use crate::rig::{Rig, finish};
@@ -83,5 +83,41 @@ fn a_list_with_references_and_optional_members_comes_back_as_written(cli: Cli) {
         assert_eq!(sent["type"], "object");
         assert_eq!(sent["$defs"]["item"]["required"], json!(["name", "size"]));
         assert_eq!(sent["$defs"]["item"]["additionalProperties"], false);
+    }
+}
+
+/// The schema that the request has in the provider's own place for one.
+fn native_schema(request: &Request) -> Option<&Value> {
+    let mut tools = request.body["tools"].as_array().into_iter().flatten();
+    let tool = tools.find(|tool| tool["name"] == "StructuredOutput");
+    tool.or(request.body["text"]["format"].get("schema"))
+}
+
+#[test]
+fn a_schema_that_a_provider_refuses_is_asked_for_in_words() {
+    let member = |key: &str, schema: Value| json!({ "type": "object", "required": [key], "properties": { key: schema } });
+    let text = json!({ "type": "string" });
+    // The first two are known to be refused. With the others the provider has to say so.
+    for (cli, key, schema, is_known) in [
+        (Cli::Claude, "file name", text.clone(), true),
+        (Cli::Codex, "a", json!({ "type": "string", "pattern": "^(?!tmp)" }), true),
+        (Cli::Claude, "a", text.clone(), false),
+        (Cli::Codex, "a", text, false),
+    ] {
+        let (rig, answer) = (Rig::new(cli), json!({ key: "x" }));
+        rig.write("schema.json", member(key, schema).to_string());
+        let words = answer.to_string();
+        rig.model().script([Step::from_request(move |request| match native_schema(request) {
+            Some(_) => Step::status(400)
+                .message("tools.0.custom.input_schema: no")
+                .detail("code", "invalid_json_schema"),
+            None => Step::text(&words),
+        })]);
+        assert_eq!(
+            rig.complete(&["run", "task", "THE-TASK", "--schema=schema.json"])["output"],
+            answer
+        );
+        assert_eq!(rig.model().requests().len() == 1, is_known);
+        assert_eq!([rig.count("THE-TASK"), rig.count("must meet this JSON Schema")], [1, 1]);
     }
 }

@@ -18,15 +18,20 @@ macro_rules! on_each_cli {
 
 mod answers;
 mod boundary;
+mod briefing;
 mod codex;
 mod codex_sandbox;
 mod deny_rules;
 mod endpoints;
 mod failures;
 mod follow_ups;
+mod models;
+mod parity;
 mod prompts;
+mod results;
 mod rig;
 mod schemas;
 mod sign_in;
 mod traps;
+mod versions;
 mod writes;

@@ -7,7 +7,7 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 
-use fixtures::{Cli, Request, Sandbox, Step};
+use fixtures::{Cli, Hold, Request, Sandbox, Step};
 use serde_json::{Value, json};
 
 pub(crate) const DEPUTE: &str = env!("CARGO_BIN_EXE_depute");
@@ -58,6 +58,36 @@ impl Rig {
     /// The model takes these steps, and then answers.
     pub(crate) fn script(&self, steps: impl IntoIterator<Item = Step>) {
         self.model().script(steps.into_iter().chain([Step::text("done")]));
+    }
+
+    /// Starts a run whose model takes `steps` and then never answers, and returns its id by then.
+    pub(crate) fn start_held(
+        &self,
+        steps: impl IntoIterator<Item = Step>,
+        args: &[&str],
+    ) -> String {
+        let hold = Hold::new();
+        self.model().script(steps.into_iter().chain([Step::text("late").held_by(&hold)]));
+        let run = self.complete(args);
+        hold.wait_until_reached();
+        run["run_id"].as_str().unwrap().to_owned()
+    }
+
+    /// Changes the user's settings for Gemini CLI.
+    pub(crate) fn gemini_settings(&self, edit: impl FnOnce(&mut Value)) {
+        let path = self.home().join(".gemini/settings.json");
+        let mut settings = self.read(&path).parse().unwrap();
+        edit(&mut settings);
+        self.write(&path, settings.to_string());
+    }
+
+    pub(crate) fn claude_settings(&self, settings: &Value) {
+        self.write("../home/.claude/settings.json", settings.to_string());
+    }
+
+    /// How often `words` stand in the latest request.
+    pub(crate) fn count(&self, words: &str) -> usize {
+        self.last_request().text().matches(words).count()
     }
 
     pub(crate) fn last_request(&self) -> Request {

@@ -1,12 +1,13 @@
 //! The user's own way of signing in keeps working. Every credential here is made up.
 
 use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Command, Stdio};
 
 use fixtures::{Cli, Step};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::rig::{Rig, WRITE, finish, names};
+use crate::rig::{DEPUTE, Rig, WRITE, finish, names};
 
 /// Stands in for the vendors' token services.
 struct TokenService {
@@ -43,10 +44,6 @@ fn keyless(rig: &Rig, args: &[&str]) -> Command {
     let mut call = rig.call(args);
     call.env_remove("ANTHROPIC_API_KEY").env_remove("GEMINI_API_KEY");
     call
-}
-
-fn claude_settings(rig: &Rig, settings: &Value) {
-    rig.write("../home/.claude/settings.json", settings.to_string());
 }
 
 #[test]
@@ -87,20 +84,106 @@ fn an_expired_claude_subscription_is_renewed_and_saved() {
 fn claudes_key_helper_and_env_settings_apply() {
     let rig = Rig::new(Cli::Claude);
     let env = json!({ "ANTHROPIC_CUSTOM_HEADERS": "x-team: blue" });
-    claude_settings(&rig, &json!({ "apiKeyHelper": "echo helper-key", "env": env }));
+    rig.claude_settings(&json!({ "apiKeyHelper": "echo helper-key", "env": env }));
     finish(&mut keyless(&rig, &["run", "task", "go"]), 0);
     let headers = rig.last_request().headers;
     assert_eq!([&headers["x-api-key"], &headers["x-team"]], ["helper-key", "blue"]);
 }
 
 #[test]
-fn claude_gets_aws_credentials_only_for_bedrock() {
+fn each_cloud_of_claudes_gets_its_own_credentials_and_caches() {
     let rig = Rig::new(Cli::Claude);
-    for (switch, is_removed) in [("1", false), ("0", true)] {
-        claude_settings(&rig, &json!({ "env": { "CLAUDE_CODE_USE_BEDROCK": switch } }));
+    let secrets =
+        ["AWS_SECRET_ACCESS_KEY", "GOOGLE_APPLICATION_CREDENTIALS", "AZURE_CLIENT_SECRET"];
+    for (switch, value, kept, cache) in [
+        ("BEDROCK", "1", secrets[0], ".aws/login/cache"),
+        ("MANTLE", "1", secrets[0], ".aws/sso/cache"),
+        ("ANTHROPIC_AWS", "true", secrets[0], ".aws/login/cache"),
+        ("VERTEX", "1", secrets[1], ".config/gcloud"),
+        ("ANTHROPIC_GOOGLE_CLOUD", "1", secrets[1], ".config/gcloud"),
+        ("FOUNDRY", "1", secrets[2], ".azure"),
+        ("BEDROCK", "0", "", ".claude/projects"),
+    ] {
+        rig.claude_settings(&json!({ "env": { format!("CLAUDE_CODE_USE_{switch}"): value } }));
         let mut call = rig.call(&["run", "task", "go", "--dry-run"]);
-        let preview = finish(call.env("AWS_SECRET_ACCESS_KEY", "made-up"), 0);
-        assert_eq!(preview["removed_env"].to_string().contains("AWS_SECRET"), is_removed);
+        let preview = finish(call.envs(secrets.map(|name| (name, "made-up"))), 0);
+        let is_removed = |name| preview["removed_env"].as_array().unwrap().contains(&json!(name));
+        assert_eq!(secrets.map(is_removed), secrets.map(|name| name != kept), "{switch}");
+        assert!(
+            preview["writable"].as_array().unwrap().contains(&json!(rig.home().join(cache))),
+            "{switch}"
+        );
+    }
+}
+
+#[test]
+fn an_expired_console_sign_in_is_renewed_and_saved_wherever_it_is_kept() {
+    for (variable, base) in [
+        ("UNUSED", ".config/anthropic"),
+        ("XDG_CONFIG_HOME", "xdg/anthropic"),
+        ("ANTHROPIC_CONFIG_DIR", "xdg"),
+    ] {
+        let rig = Rig::new(Cli::Claude);
+        let service = TokenService::start(&rig);
+        let dir = rig.home().join(base);
+        let authentication = json!({ "type": "user_oauth", "client_id": "made-up" });
+        let profile = json!({ "version": "1.0", "authentication": authentication });
+        rig.write(dir.join("configs/default.json"), profile.to_string());
+        let stored = json!({ "type": "oauth_token", "access_token": "old", "refresh_token": "old", "expires_at": 1 });
+        let credentials = rig.write(dir.join("credentials/default.json"), stored.to_string());
+        std::fs::set_permissions(&credentials, PermissionsExt::from_mode(0o600)).unwrap();
+
+        let mut call = service.call(&rig, &["run", "task", "go", "--timeout=30"]);
+        let run =
+            finish(call.env_remove("ANTHROPIC_BASE_URL").env(variable, rig.home().join("xdg")), 0);
+        assert_eq!(run["result"], "Bearer new-access");
+        assert!(rig.read(credentials).contains("new-refresh"));
+    }
+}
+
+/// Only macOS has the folder, and there the CLIs save a renewed token in it.
+#[test]
+fn a_keychain_can_be_written_by_a_cli_that_signs_in_from_it_and_never_by_its_model() {
+    for cli in [Cli::Claude, Cli::Gemini] {
+        let rig = Rig::new(cli);
+        let keychain = rig.write("../home/Library/Keychains/login.keychain-db", "SECRET-keychain");
+        let dir = rig.home().join("Library/Keychains");
+        let preview = finish(&mut keyless(&rig, &["run", "task", "go", "--dry-run"]), 0);
+        assert!(preview["writable"].as_array().unwrap().contains(&json!(dir)), "{preview}");
+
+        rig.claude_settings(&json!({ "apiKeyHelper": "echo helper-key" }));
+        rig.script([rig.open(keychain), rig.put(dir.join("new"))]);
+        finish(rig.call(&["run", "task", "go", WRITE]).env_remove("ANTHROPIC_API_KEY"), 0);
+        rig.assert_saw_only(&[]);
+        assert!(!dir.join("new").exists());
+    }
+}
+
+#[test]
+fn claude_is_told_its_temporary_folder_in_the_way_that_it_reads_on_macos() {
+    let rig = Rig::new(Cli::Claude);
+    let helper = r#"test "$CLAUDE_CODE_TMPDIR" = "$TMPDIR" && echo same || echo different"#;
+    rig.claude_settings(&json!({ "apiKeyHelper": helper }));
+    finish(keyless(&rig, &["run", "task", "go"]).env("CLAUDE_CODE_TMPDIR", "/of/a/parent"), 0);
+    assert_eq!(rig.last_request().headers["x-api-key"], "same");
+}
+
+#[test]
+fn doctor_sees_a_key_in_codexs_env_file() {
+    let rig = Rig::new(Cli::Codex);
+    let is_signed_in = || {
+        let report =
+            String::from_utf8(rig.offline(DEPUTE).arg("doctor").output().unwrap().stdout).unwrap();
+        !report.lines().find(|line| line.contains("/codex")).unwrap().contains("not signed in")
+    };
+    for key in ["GATEWAY_KEY", "CODEX_API_KEY"] {
+        rig.codex_config(|own| match key {
+            "GATEWAY_KEY" => own + "env_key = \"GATEWAY_KEY\"\n",
+            _ => own.replace("model_provider = \"scripted\"", ""),
+        });
+        assert!(!is_signed_in());
+        rig.write("../home/.codex/.env", format!("{key}=made-up\n"));
+        assert!(is_signed_in());
     }
 }
 
@@ -155,4 +238,8 @@ fn an_expired_google_sign_in_is_renewed_and_no_copy_stays() {
     assert!(rig.read(credentials).contains("old-refresh"));
     let private = rig.state().join("runs").join(run["run_id"].as_str().unwrap());
     assert!(!names(private.join("home/.gemini")).contains(&"oauth_creds.json".into()));
+
+    // With this sign-in the reason that the model stopped comes from another source.
+    let mut call = service.call(&rig, &["run", "task", "STOP-EARLY", "--model=flash"]);
+    assert_eq!(finish(call.env_remove("GOOGLE_GEMINI_BASE_URL"), 1)["error"]["kind"], "answer_cut");
 }

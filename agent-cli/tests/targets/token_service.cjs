@@ -12,7 +12,7 @@ const [ecdsaSha256, commonName, altNames] = ["2a8648ce3d040302", "550403", "551d
 
 const { publicKey, privateKey } = crypto.generateKeyPairSync("ec", { namedCurve: "P-256" });
 const name = list(der(0x31, list(commonName, der(0x0c, "token service"))));
-const hosts = list(...["platform.claude.com", "*.googleapis.com"].map((host) => der(0x82, host)));
+const hosts = list(...["platform.claude.com", "api.anthropic.com", "*.googleapis.com"].map((host) => der(0x82, host)));
 const signed = list(
   der(0xa0, der(2, [2])), der(2, [1]), list(ecdsaSha256), name,
   list(der(0x17, "200101000000Z"), der(0x18, "99991231235959Z")), name,
@@ -31,12 +31,31 @@ const answers = {
   tokeninfo: { expires_in: 28800, scope: "openid" },
   "v1internal:loadCodeAssist": { currentTier: { id: "free-tier" }, cloudaicompanionProject: "p" },
 };
-const server = http.createServer((request, response) => {
+// Each model answers with the credentials that it was sent.
+const server = http.createServer(async (request, response) => {
+  let body = "";
+  for await (const piece of request) body += piece;
+  const text = request.headers.authorization;
   const endpoint = request.url.split("?")[0].split("/").pop();
   if (endpoint === "v1internal:streamGenerateContent") {
-    const content = { role: "model", parts: [{ text: request.headers.authorization }] };
-    const event = { response: { candidates: [{ content, finishReason: "STOP" }] } };
+    const content = { role: "model", parts: [{ text }] };
+    const finishReason = body.includes("STOP-EARLY") ? "RECITATION" : "STOP";
+    const event = { response: { candidates: [{ content, finishReason }] } };
     return response.end(`data: ${JSON.stringify(event)}\n\n`);
+  }
+  if (endpoint === "messages") {
+    const usage = { input_tokens: 1, output_tokens: 1 };
+    const message = { id: "m", role: "assistant", model: "m", content: [], usage };
+    const events = [
+      { type: "message_start", message },
+      { type: "content_block_start", index: 0, content_block: { type: "text", text: "" } },
+      { type: "content_block_delta", index: 0, delta: { type: "text_delta", text } },
+      { type: "content_block_stop", index: 0 },
+      { type: "message_delta", delta: { stop_reason: "end_turn" }, usage },
+      { type: "message_stop" },
+    ];
+    response.setHeader("content-type", "text/event-stream");
+    return response.end(events.map((e) => `event: ${e.type}\ndata: ${JSON.stringify(e)}\n\n`).join(""));
   }
   response.setHeader("content-type", "application/json");
   response.end(JSON.stringify(answers[endpoint] ?? {}));

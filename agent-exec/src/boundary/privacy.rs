@@ -68,6 +68,11 @@ impl Privacy {
         &self.root
     }
 
+    /// The repository's main working tree, if the root is a linked one.
+    pub fn main_worktree(&self) -> Option<&Path> {
+        self.main_worktree.as_deref().filter(|main| *main != self.root)
+    }
+
     /// Refuses a directory that no child may be given to read.
     pub(crate) fn check_directory(&self, dir: &Path) -> Result<()> {
         let is_checkout =
@@ -87,8 +92,8 @@ impl Privacy {
         Err(Error::Forbidden { path: dir.to_owned(), why })
     }
 
-    /// Refuses a directory to add, as [`Self::check_directory`] does, and one that contains home.
-    pub(crate) fn check_added(&self, dir: &Path) -> Result<()> {
+    /// Refuses a directory to add, if it holds secrets or contains home.
+    pub fn check_added(&self, dir: &Path) -> Result<()> {
         if contains_home(dir) {
             let why = "it contains the home directory. Add the folders that are needed".into();
             return Err(Error::Forbidden { path: dir.to_owned(), why });

@@ -17,6 +17,8 @@ use crate::{Result, Store};
 pub(crate) struct Scope {
     pub(crate) root: PathBuf,
     added: Vec<PathBuf>,
+    /// The folders of its plugin and its skills.
+    pub(crate) needed: Vec<PathBuf>,
     rules: Vec<PathRule>,
     stores: Vec<PathBuf>,
     /// Files that are known to hold a secret, whatever a survey finds.
@@ -36,7 +38,8 @@ impl Scope {
         let plugin = grant.agent().plugin_root.iter().flat_map(|dir| dir.canonicalize());
         Ok(Self {
             root: privacy.root.clone(),
-            added: grant.add_dirs().iter().cloned().chain(plugin).collect(),
+            added: grant.add_dirs().to_vec(),
+            needed: plugin.collect(),
             rules: privacy.rules.iter().cloned().collect(),
             stores: privacy.stores.clone(),
             secrets: Vec::new(),
@@ -62,8 +65,13 @@ impl Scope {
         let mut survey = Survey::new(rules, &self.stores, self.writes.then_some(cwd));
         // A custom target is kept only from what is named, so the original needs naming too.
         let original = copy.filter(|_| job.vendor().is_none()).map(|_| &*self.root);
+        let mut added = self.added.clone();
+        added.extend(self.needed.iter().filter(|dir| !dir.starts_with(root)).cloned());
+        // Callers name files by their full paths, which a child may well open as they are given.
+        let is_named = || job.prompt.contains(&*self.root.to_string_lossy());
+        added.extend(copy.filter(|_| self.writes && is_named()).map(|_| self.root.clone()));
         let mut tops: Vec<&Path> =
-            self.added.iter().map(|dir| &**dir).chain([root]).chain(original).collect();
+            added.iter().map(|dir| &**dir).chain([root]).chain(original).collect();
         tops.sort();
         tops.dedup();
         tops.iter().for_each(|top| survey.walk(top));
@@ -100,7 +108,7 @@ impl Scope {
 
         let given: Vec<_> =
             job.program.readable.iter().flat_map(|path| path.canonicalize()).collect();
-        let mut added = [self.added.clone(), given].concat();
+        let mut added = [added.clone(), given].concat();
         added.dedup();
         let is_kept = |path: &PathBuf| !added.contains(path) && path != root && path.exists();
         let mut boundary = Boundary {

@@ -73,11 +73,6 @@ impl Store {
         }
     }
 
-    /// Where a target may keep its own state.
-    pub(crate) fn private_home(&self, first: &RunId) -> PathBuf {
-        self.run_dir(first).path().join("home")
-    }
-
     pub(crate) fn memory(&self, first: &RunId) -> Result<Memory> {
         read(self.run_dir(first).path())
     }
@@ -115,7 +110,7 @@ impl Memory {
     }
 }
 
-fn read(dir: &Path) -> Result<Memory> {
+pub(super) fn read(dir: &Path) -> Result<Memory> {
     Ok(files::read(&dir.join("conversation.json"))?.unwrap_or_default())
 }
 

@@ -121,6 +121,13 @@ impl Store {
         }
     }
 
+    /// Acknowledges the event of a run whose result has been fetched, if it has one.
+    pub fn settle_event(&self, run: &RunId) {
+        if let Some(record) = self.record(run).ok().filter(|record| record.ending.is_some()) {
+            let _ = fs::remove_file(self.events_dir(&record.project).join(run.as_str()));
+        }
+    }
+
     pub(super) fn drop_events_of_removed_runs(&self) {
         for project in fs::read_dir(self.root.join("events")).into_iter().flatten().flatten() {
             let gone =

@@ -161,11 +161,8 @@ impl RunDir {
     fn lost(&self, record: Record) -> Record {
         let message = "The run's supervisor and its guard both died, or the machine restarted. \
             Processes that the run started may remain.";
-        let mut record = record.ended(Outcome::failed(FailureKind::SupervisorLost, message));
-        if let Some(ending) = &mut record.ending {
-            ending.progress = self.progress();
-        }
-        record
+        let outcome = Outcome::failed(FailureKind::SupervisorLost, message);
+        Record { ending: Some(self.salvaged_ending(&record, outcome)), ..record }
     }
 
     /// Ends a run that has no owner, where several readers may try at once.

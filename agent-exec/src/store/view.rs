@@ -20,6 +20,7 @@ pub struct RunView {
     pub agent: String,
     pub source: Source,
     pub target: String,
+    /// See [`Record::answering_model`].
     pub model: Option<String>,
     pub role: Role,
     pub access: Access,
@@ -60,7 +61,7 @@ impl Store {
             agent: record.agent.clone(),
             source: record.source,
             target: record.target.clone(),
-            model: record.model.clone(),
+            model: record.answering_model().map(str::to_owned),
             role: record.role,
             access: record.access,
             cwd: record.cwd.clone(),

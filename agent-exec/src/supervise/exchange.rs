@@ -1,24 +1,29 @@
 //! Asking the target for an answer, and once more if that answer breaks the schema.
 
-use std::path::PathBuf;
+use std::borrow::Cow;
 
-use super::child::{Exit, Listener, Scene};
+use depute_targets::{Image, Learned, after_lost_task, diagnosis};
+use jiff::Timestamp;
+
+use super::child::{Exit, Scene};
 use super::hidden_files::HiddenFiles;
 use super::holdings::unsaved;
+use super::launch::{Asked, Describe, cannot_start, launch};
 use super::nested::Switchboard;
+use super::preflight::preflight;
 use super::preparation::Workplace;
-use super::transcript::{Traces, Transcript};
-use crate::store::{Memory, make_dir, write_private};
+use super::transcript::{Call, Report, Traces, Transcript};
+use crate::store::{Memory, OpenTask, make_dir};
 use crate::{Answer, Ending, FailureKind, Outcome, Usage};
-use depute_targets::{Invocation, Turn, diagnosis};
 
 struct Exchange<'a> {
     scene: Scene<'a>,
     traces: Traces<'a>,
     memory: &'a mut Memory,
     workplace: &'a mut Workplace,
-    survey: String,
+    learned: Learned,
     usage: Usage,
+    model: Option<String>,
     answer: Option<Answer>,
 }
 
@@ -31,11 +36,12 @@ pub(super) fn run<'a>(
     let dir = &scene.holdings.dir;
     let (log, progress) = (dir.log_writer(), dir.progress_writer());
     let traces = Traces { log, progress, notes, starter: scene.starter };
-    let (survey, usage) = (String::new(), Usage::default());
-    let mut exchange = Exchange { scene, traces, memory, workplace, survey, usage, answer: None };
+    let (learned, usage) = (Learned::default(), Usage::default());
+    let mut exchange =
+        Exchange { scene, traces, memory, workplace, learned, usage, model: None, answer: None };
 
     let outcome = exchange.converse().err().unwrap_or(Outcome::Completed);
-    let Exchange { scene, traces, answer, usage, .. } = exchange;
+    let Exchange { scene, traces, answer, usage, model, .. } = exchange;
     // Closing a watch takes the kernel some milliseconds, and this process is about to exit.
     std::mem::forget(scene.hidden_files.take());
     if let Some(error) = traces.log.error {
@@ -48,6 +54,7 @@ pub(super) fn run<'a>(
         structured: completed && scene.plan.job.schema.is_some(),
         answer,
         usage,
+        model,
         ..Ending::new(match (outcome, scene.plan.job.vendor()) {
             (Outcome::Failed(failure), Some(vendor)) => {
                 Outcome::Failed(diagnosis::with_advice(failure, vendor))
@@ -57,15 +64,16 @@ pub(super) fn run<'a>(
     }
 }
 
-impl Exchange<'_> {
+impl<'a> Exchange<'a> {
     fn converse(&mut self) -> Result<(), Outcome> {
         let plan = self.scene.plan;
         make_dir(&self.scene.holdings.dir.tmp()).map_err(cannot_start)?;
         self.scene.switchboard = Switchboard::open(plan, &self.scene.holdings.dir, self.workplace)
             .map_err(cannot_start)?;
-        self.survey()?;
+        self.learned = preflight(&self.scene, self.workplace, self.memory)?;
         self.scene.hidden_files.replace(HiddenFiles::of(&plan.job, &self.workplace.boundary));
-        let answer = self.ask(&plan.job.prompt)?;
+        let (prompt, images) = self.task().map_err(cannot_start)?;
+        let answer = self.ask(&prompt, &images)?;
         if plan.job.schema.is_none() {
             return Ok(());
         }
@@ -73,7 +81,7 @@ impl Exchange<'_> {
 
         self.traces.notes.push("the first answer broke the schema; asked for a repair".into());
         let prompt = plan.job.repair_prompt(&text, &problems, self.memory.session.is_some());
-        let problems = match self.ask(&prompt) {
+        let problems = match self.ask(&prompt, &[]) {
             Ok(answer) => match self.validate(&answer)? {
                 Some((_, problems)) => problems,
                 None => return Ok(()),
@@ -109,136 +117,91 @@ impl Exchange<'_> {
         Ok(())
     }
 
-    /// Runs the commands that a CLI needs before a model is called: one that proves its sandbox,
-    /// and one on whose output its real command line depends.
-    fn survey(&mut self) -> Result<(), Outcome> {
-        let Some(vendor) = self.scene.plan.job.vendor() else { return Ok(()) };
-        let [mut surveyed, mut checked] = [Printed::default(), Printed::default()];
-        let exits = call(
-            &self.scene,
-            self.workplace,
-            ("", self.memory, ""),
-            [
-                (&|turn| vendor.survey(turn), &mut surveyed),
-                (&|turn| vendor.sandbox_check(turn), &mut checked),
-            ],
-        )?;
-        let failure = |exit: &Option<Exit>| match exit {
-            Some(Exit::Itself(status)) if !status.success() => Some(*status),
-            _ => None,
+    /// The run's task, after any earlier one that the CLI was ended too early to keep.
+    fn task(&mut self) -> crate::Result<(Cow<'a, str>, Cow<'a, [Image]>)> {
+        let (plan, conversation) = (self.scene.plan, &self.scene.holdings.conversation);
+        let own = (Cow::from(&plan.job.prompt), Cow::from(&plan.job.images));
+        let (Some(vendor), Some(session)) = (plan.job.vendor(), &self.memory.session) else {
+            return Ok(own);
         };
-        let [survey_errors, check_errors] =
-            [&surveyed, &checked].map(|printed| String::from_utf8_lossy(&printed.stderr));
-        if let Some(status) = failure(&exits[0]) {
-            return Err(Outcome::Failed(diagnosis::death(Some(vendor), status, &survey_errors)));
+        let Some(earlier) = conversation.open_task()? else { return Ok(own) };
+        let saved = vendor.saved(&plan.folders(), session, earlier.sent_at);
+        if saved.has_task {
+            // Its supervisor died before it could add them.
+            self.memory.totals = self.memory.totals.plus(saved.usage);
+            conversation.remember(self.memory)?;
+            conversation.forget_open_task();
+            return Ok(own);
         }
-        if failure(&exits[1]).is_some() {
-            let readable = &mut self.workplace.boundary.system;
-            let missing =
-                vendor.missing_in_sandbox(&check_errors).filter(|path| !readable.contains(path));
-            readable.push(
-                missing.ok_or_else(|| Outcome::Failed(diagnosis::no_sandbox(&check_errors)))?,
-            );
-            return self.survey();
-        }
-        self.survey = String::from_utf8_lossy(&surveyed.stdout).into_owned();
-        Ok(())
+        self.memory.session.take_if(|_| earlier.is_first);
+        let prompt = after_lost_task(&earlier.prompt, &own.0);
+        Ok((prompt.into(), [&earlier.images[..], &own.1].concat().into()))
     }
 
-    fn ask(&mut self, prompt: &str) -> Result<Answer, Outcome> {
-        let (vendor, holdings) = (self.scene.plan.job.vendor(), self.scene.holdings);
-        let (writer, session) = (holdings.dir.answer_writer(), self.memory.session.clone());
-        let mut transcript = Transcript::new(&mut self.traces, vendor, writer, session);
-        let asked = (prompt, &*self.memory, &*self.survey);
-        let exit = match call(
-            &self.scene,
-            self.workplace,
-            asked,
-            [(&|turn| turn.invocation().map(Some), &mut transcript)],
-        ) {
+    /// Calls the target, and again without each part of its command line that it rejects.
+    fn ask(&mut self, prompt: &str, images: &[Image]) -> Result<Answer, Outcome> {
+        let is_first = self.memory.session.is_none();
+        let mut report = self.call(prompt, images);
+        while let Outcome::Failed(_) = report.outcome
+            && self.learned.reject(report.rejected.take())
+        {
+            self.memory.session.take_if(|_| is_first);
+            report = self.call(prompt, images);
+        }
+        let Report { outcome, mut answer, .. } = report;
+        let is_cut =
+            matches!(&outcome, Outcome::Failed(failure) if failure.kind == FailureKind::AnswerCut);
+        if outcome != Outcome::Completed && !(is_cut && !answer.is_blank() && !answer.is_too_long())
+        {
+            return Err(outcome);
+        }
+        let answer = self.answer.insert(answer.keep().map_err(|error| unsaved(&error))?);
+        if is_cut { Err(outcome) } else { Ok(answer.clone()) }
+    }
+
+    fn call(&mut self, prompt: &str, images: &[Image]) -> Report {
+        let (plan, holdings) = (self.scene.plan, self.scene.holdings);
+        let (memory, sent_at, folders) = (&*self.memory, Timestamp::now(), plan.folders());
+        // From here on the run can be followed up, even if this process dies. Should that fail, it
+        // fails again below, where it is noted.
+        let on_session = |id: &str| {
+            let (prompt, images, is_first) =
+                (prompt.to_owned(), images.to_vec(), memory.session.is_none());
+            let _ = holdings.conversation.keep_open_task(&OpenTask {
+                prompt,
+                images,
+                sent_at,
+                is_first,
+            });
+            let _ = holdings
+                .conversation
+                .remember(&Memory { session: Some(id.to_owned()), ..memory.clone() });
+        };
+        let session = memory.session.clone();
+        let call =
+            Call { job: &plan.job, folders: &folders, session, sent_at, on_session: &on_session };
+        let mut transcript = Transcript::new(&mut self.traces, call, holdings.dir.answer_writer());
+        let asked = Asked { prompt, images, memory, learned: &self.learned };
+        let describe: Describe = &|turn| turn.invocation().map(Some);
+        let exit = match launch(&self.scene, self.workplace, asked, [(describe, &mut transcript)]) {
             Ok([exit]) => exit.unwrap_or(Exit::Dismissed),
             Err(outcome) => Exit::Ended(outcome),
         };
-        let outcome = transcript.outcome(exit);
-        let Transcript { mut answer, session, usage, .. } = transcript;
+        let mut report = transcript.finish(exit);
 
-        if let Some(vendor) = vendor {
-            let own = vendor.own_usage(usage, self.memory.totals);
-            (self.usage, self.memory.totals) = (self.usage.plus(own), self.memory.totals.plus(own));
-            self.memory.session = session;
-            if let Err(error) = holdings.conversation.remember(self.memory) {
-                self.traces.notes.push(format!("it can't be resumed: {error}"));
-            }
+        let Some(vendor) = plan.job.vendor() else { return report };
+        let reported =
+            report.reported_usage.map(|usage| vendor.own_usage(usage, self.memory.totals));
+        let own = reported.unwrap_or(report.saved.usage);
+        (self.usage, self.memory.totals) = (self.usage.plus(own), self.memory.totals.plus(own));
+        self.model = report.model.take().or(self.model.take());
+        self.memory.session = report.session.take();
+        if let Err(error) = holdings.conversation.remember(self.memory) {
+            self.traces.notes.push(format!("it can't be resumed: {error}"));
         }
-        if outcome != Outcome::Completed {
-            return Err(outcome);
+        if report.saved.has_task || report.outcome == Outcome::Completed {
+            holdings.conversation.forget_open_task();
         }
-        let answer = answer.keep().map_err(|error| unsaved(&error))?;
-        Ok(self.answer.insert(answer).clone())
-    }
-}
-
-/// Describes a process for a turn, if there is one to run.
-type Describe<'a> = &'a dyn Fn(&Turn) -> depute_targets::Result<Option<Invocation>>;
-
-/// Puts the processes that are described in place, and runs them side by side.
-fn call<const N: usize>(
-    scene: &Scene,
-    workplace: &Workplace,
-    (prompt, memory, survey): (&str, &Memory, &str),
-    processes: [(Describe, &mut dyn Listener); N],
-) -> Result<[Option<Exit>; N], Outcome> {
-    let turn = Turn {
-        job: &scene.plan.job,
-        folders: &scene.plan.folders(),
-        boundary: &workplace.boundary,
-        isolated: memory.worktree.is_some(),
-        cwd: &workplace.cwd,
-        prompt,
-        session: memory.session.as_deref(),
-        server: scene.switchboard.as_ref().map(Switchboard::client),
-        survey,
-    };
-    let (mut calls, mut is_run) = (Vec::new(), [false; N]);
-    for (number, (describe, listener)) in processes.into_iter().enumerate() {
-        let Some(call) = describe(&turn).map_err(cannot_start)? else { continue };
-        let leftovers = scene.holdings.dir.expect_leftovers(&call.to_remove, &call.placeholders);
-        leftovers.and_then(|()| lay_out(&call)).map_err(cannot_start)?;
-        calls.push((call, listener));
-        is_run[number] = true;
-    }
-    let mut exits = scene.run(&turn, &mut calls)?.into_iter();
-    Ok(is_run.map(|is_run| is_run.then(|| exits.next()).flatten()))
-}
-
-/// Puts the directories, files and links that a process needs in place.
-fn lay_out(call: &Invocation) -> crate::Result<()> {
-    let parents = call.files.iter().filter_map(|(path, _)| path.parent());
-    call.dirs.iter().map(PathBuf::as_path).chain(parents).try_for_each(make_dir)?;
-    for (link, original) in &call.links {
-        let _ = std::fs::remove_file(link);
-        std::os::unix::fs::symlink(original, link).map_err(crate::Error::io("link", link))?;
-    }
-    call.files.iter().try_for_each(|(path, content)| write_private(path, content.as_bytes()))
-}
-
-fn cannot_start(why: impl std::fmt::Display) -> Outcome {
-    Outcome::failed(FailureKind::StartFailed, why.to_string())
-}
-
-/// The start of each stream of a short command.
-#[derive(Default)]
-struct Printed {
-    stdout: Vec<u8>,
-    stderr: Vec<u8>,
-}
-
-impl Listener for Printed {
-    fn stdout(&mut self, bytes: &[u8]) {
-        self.stdout.extend(bytes.iter().take((4_usize << 20).saturating_sub(self.stdout.len())));
-    }
-
-    fn stderr(&mut self, bytes: &[u8]) {
-        self.stderr.extend(bytes.iter().take(2000_usize.saturating_sub(self.stderr.len())));
+        report
     }
 }

@@ -14,7 +14,7 @@ use super::{supervisor, tree};
 use crate::ancestry::{GUARD, SUPERVISOR};
 use crate::os::{self, Side, Signals};
 use crate::plan::Plan;
-use crate::{Ending, Error, FailureKind, Outcome, RETENTION, Result, Wake, block_on};
+use crate::{Error, FailureKind, Outcome, RETENTION, Result, Wake, block_on};
 
 /// How long after a cancel or the timeout the supervisor has to end the tree by itself.
 const PATIENCE: Duration = tree::OWNERS_GRACE.saturating_add(Duration::from_secs(1));
@@ -153,6 +153,6 @@ fn take_over(plan: &Plan, holdings: &Holdings, overruled: Option<Outcome>, signa
     plan.store.ensure_indexed(&record.run_id);
     let lost = "The run's supervisor died. Its guard ended the run's processes.";
     let outcome = overruled.unwrap_or_else(|| Outcome::failed(FailureKind::SupervisorLost, lost));
-    let ending = Ending { progress: holdings.dir.progress(), ..Ending::new(outcome) };
+    let ending = holdings.dir.salvaged_ending(&record, outcome);
     holdings.conclude(plan, record, ending, (signals, Instant::now()));
 }

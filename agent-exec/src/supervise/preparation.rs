@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use depute_targets::Boundary;
+use agent_policy::PathRules;
+use depute_targets::{Boundary, Original};
 use depute_worktree::{Worktree, export_revision, remove_tree};
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +12,8 @@ use crate::boundary::Guarded;
 use crate::plan::Plan;
 use crate::store::Memory;
 use crate::{Changes, Error, Result};
+
+const MOST_NAMED: usize = 20;
 
 /// Where a child works, and what it may reach.
 #[derive(Serialize, Deserialize)]
@@ -37,6 +40,28 @@ pub(super) fn worktree(plan: &Plan, holdings: &Holdings, mut memory: Memory) -> 
     holdings.conversation.remember(&memory).map(|()| memory)
 }
 
+/// What a child in a copy is told of the user's tree. It doesn't learn the names that rules hide.
+fn original(plan: &Plan, memory: &Memory, boundary: &Boundary) -> Original {
+    let (root, rules) = (plan.scope.root.clone(), PathRules::from_iter(boundary.rules.clone()));
+    let missing_from_copy = match &memory.worktree {
+        Some(worktree) => {
+            let missing = worktree.left_out().iter().chain(worktree.unreadable());
+            listed(missing.filter(|name| rules.hiding(&root.join(name)).is_none()))
+        }
+        None => "all that is not in the commit under review".to_owned(),
+    };
+    Original { root, missing_from_copy }
+}
+
+/// The first few, quoted, since a project chooses these names.
+pub(super) fn listed<'a>(mut names: impl Iterator<Item = &'a String>) -> String {
+    let first: Vec<_> = names.by_ref().take(MOST_NAMED).map(|name| format!("{name:?}")).collect();
+    match names.count() {
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
+    }
+}
+
 pub(super) fn workplace(plan: &Plan, holdings: &Holdings, memory: &Memory) -> Result<Workplace> {
     let (mut cwd, mut copy, mut notes) = (plan.record.cwd.clone(), None, Vec::new());
     if let Some(worktree) = &memory.worktree {
@@ -50,7 +75,8 @@ pub(super) fn workplace(plan: &Plan, holdings: &Holdings, memory: &Memory) -> Re
         notes.push(format!("it reads the files of commit {commit:.12}, not those on disk"));
     }
 
-    let boundary = plan.scope.survey(&plan.job, &plan.store, &cwd, copy.as_deref())?;
+    let mut boundary = plan.scope.survey(&plan.job, &plan.store, &cwd, copy.as_deref())?;
+    boundary.original = copy.map(|_| original(plan, memory, &boundary));
     if boundary
         .hidden
         .iter()

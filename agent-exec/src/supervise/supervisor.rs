@@ -161,6 +161,12 @@ impl<'a> Run<'a> {
             return Ok(());
         };
         self.record.worktree = Some(worktree.root().to_owned());
+        if !worktree.left_out().is_empty() {
+            let names = preparation::listed(worktree.left_out().iter());
+            self.record.notes.push(format!(
+                "the worktree lacks what git ignores, and other repositories: {names}"
+            ));
+        }
         if !worktree.unreadable().is_empty() {
             let names = worktree.unreadable().join(", ");
             self.record

@@ -1,20 +1,19 @@
 //! Making sense of what a child prints while it prints it.
 
-use std::process::ExitStatus;
 use std::time::{Duration, Instant};
+
+use depute_targets::{AnswerText, Assignment, Folders, Saved, Vendor, diagnosis};
+use jiff::Timestamp;
 
 use super::child::{Exit, Listener};
 use super::detach::Starter;
 use crate::store::{AnswerWriter, LogWriter, Progress};
 use crate::{Activity, Lines};
-use crate::{FailureKind, MAX_ANSWER_BYTES, Outcome, Usage};
-use depute_targets::{Vendor, diagnosis};
+use crate::{Failure, FailureKind, Outcome, Usage};
 
 /// How long a CLI may take to exit after it has given its verdict.
 const LINGER: Duration = Duration::from_secs(5);
-/// A run that has yet to get one reply gives up on a rate limit that lasts this long.
-const RATE_LIMIT_PATIENCE: Duration = Duration::from_secs(3);
-/// The first refusals may only make the CLI renew its token.
+/// Claude Code retries a bad sign-in for minutes. The first refusals may only make it renew its token.
 const AUTH_RETRIES: u32 = 3;
 const STDERR_KEPT: usize = 2000;
 
@@ -26,43 +25,87 @@ pub(super) struct Traces<'a> {
     pub(super) starter: &'a Starter,
 }
 
+/// The call that a child was given.
+pub(super) struct Call<'a> {
+    pub(super) job: &'a Assignment,
+    pub(super) folders: &'a Folders,
+    /// The conversation that it was told to continue.
+    pub(super) session: Option<String>,
+    pub(super) sent_at: Timestamp,
+    /// Takes the conversation's id as soon as the child gives it.
+    pub(super) on_session: &'a dyn Fn(&str),
+}
+
 /// What one child said.
 pub(super) struct Transcript<'a, 'b> {
     traces: &'a mut Traces<'b>,
-    /// `None` for a custom target, whose whole output is the answer.
-    vendor: Option<&'static dyn Vendor>,
-    pub(super) answer: AnswerWriter,
-    pub(super) session: Option<String>,
-    pub(super) usage: Usage,
+    call: Call<'a>,
+    answer: AnswerWriter,
     lines: [Lines; 2],
     stderr: Vec<u8>,
-    said: String,
-    replied: bool,
-    retries: Option<(FailureKind, u32, Instant)>,
-    verdict: Option<(Outcome, Instant)>,
+    said: AnswerText,
+    /// An answer that takes the place of what was said.
+    submitted: Option<String>,
+    usage: Option<Usage>,
+    model: Option<String>,
+    cause: Option<FailureKind>,
+    retry_at: Option<Timestamp>,
+    rejected: Option<String>,
+    auth_retries: u32,
+    verdict: Option<(Verdict, Instant)>,
+}
+
+enum Verdict {
+    Success,
+    /// In the CLI's words. Its kind is the latest cause.
+    Failure(String),
+    /// This process ended the child.
+    Stopped(Failure),
+}
+
+/// How a call went.
+pub(super) struct Report {
+    /// `Completed` only for a success with a whole answer that can be kept.
+    pub(super) outcome: Outcome,
+    pub(super) answer: AnswerWriter,
+    pub(super) session: Option<String>,
+    /// The CLI's own count, which may cover the whole conversation.
+    pub(super) reported_usage: Option<Usage>,
+    pub(super) saved: Saved,
+    pub(super) model: Option<String>,
+    /// A part of the command line that made it fail, and that can be left out.
+    pub(super) rejected: Option<String>,
 }
 
 impl<'a, 'b> Transcript<'a, 'b> {
-    /// `session` is the conversation that the child was told to continue.
-    pub(super) fn new(
-        traces: &'a mut Traces<'b>,
-        vendor: Option<&'static dyn Vendor>,
-        answer: AnswerWriter,
-        session: Option<String>,
-    ) -> Self {
+    pub(super) fn new(traces: &'a mut Traces<'b>, call: Call<'a>, answer: AnswerWriter) -> Self {
         Self {
             traces,
-            vendor,
+            call,
             answer,
-            session,
-            usage: Usage::default(),
             lines: Default::default(),
             stderr: Vec::new(),
-            said: String::new(),
-            replied: false,
-            retries: None,
+            said: AnswerText::default(),
+            submitted: None,
+            usage: None,
+            model: None,
+            cause: None,
+            retry_at: None,
+            rejected: None,
+            auth_retries: 0,
             verdict: None,
         }
+    }
+
+    /// `None` for a custom target, whose whole output is the answer.
+    fn vendor(&self) -> Option<&'static dyn Vendor> {
+        self.call.job.vendor()
+    }
+
+    fn saved(&self) -> Saved {
+        let Call { folders, session, sent_at, .. } = &self.call;
+        let known = self.vendor().zip(session.as_ref());
+        known.map(|(vendor, id)| vendor.saved(folders, id, *sent_at)).unwrap_or_default()
     }
 
     fn hear(&mut self, vendor: &dyn Vendor, stream: usize, bytes: &[u8]) {
@@ -71,105 +114,142 @@ impl<'a, 'b> Transcript<'a, 'b> {
             self.traces.log.push(line);
             let activities = match stream {
                 0 => Activity::of_line(vendor, line).unwrap_or_default(),
-                _ => vendor.diagnostic(&String::from_utf8_lossy(line)).into_iter().collect(),
+                _ => vendor.diagnostic(&String::from_utf8_lossy(line)),
             };
-            let linger = if stream == 0 { LINGER } else { Duration::ZERO };
-            activities.into_iter().for_each(|activity| self.take(activity, linger));
+            activities.into_iter().for_each(|activity| self.take(vendor, activity));
         });
         self.lines[stream] = lines;
     }
 
-    fn take(&mut self, activity: Activity, linger: Duration) {
+    fn take(&mut self, vendor: &dyn Vendor, activity: Activity) {
         if let Some(line) = activity.headline() {
             self.traces.progress.push_line(&line);
             self.traces.starter.tell(format!("{line}\n").as_bytes());
         }
         if matches!(activity, Activity::Said(_) | Activity::SaidMore(_) | Activity::Did(_)) {
-            (self.replied, self.retries) = (true, None);
+            (self.cause, self.auth_retries) = (None, 0);
         }
+        self.said.follow(&activity);
         match activity {
-            Activity::Session(id) if self.session.as_ref().is_some_and(|wanted| *wanted != id) => {
+            Activity::Session(id)
+                if self.call.session.as_ref().is_some_and(|wanted| *wanted != id) =>
+            {
                 let message = "The target began a new conversation instead of resuming.";
-                self.settle(
-                    Outcome::failed(FailureKind::ConversationLost, message),
-                    Duration::ZERO,
-                );
+                self.stop(FailureKind::ConversationLost, message);
             }
-            Activity::Session(id) => self.session = Some(id),
-            Activity::Said(text) => {
-                self.traces.progress.push_line(&text);
-                self.said = text;
-            }
-            Activity::SaidMore(text) => {
-                self.traces.progress.push(text.as_bytes());
-                if self.said.len() as u64 <= MAX_ANSWER_BYTES {
-                    self.said += &text;
+            Activity::Session(id) => (self.call.on_session)(self.call.session.insert(id)),
+            Activity::Model(model) => self.model = Some(model),
+            Activity::Said(text) => self.traces.progress.push_line(&text),
+            Activity::SaidMore(text) => self.traces.progress.push(text.as_bytes()),
+            Activity::Did(_) if !vendor.facts().limits_turns => self.check_turns(),
+            Activity::Noted(note) if self.traces.notes.len() < 50 => self.traces.notes.push(note),
+            Activity::Retrying(why) if self.cause == Some(FailureKind::Auth) => {
+                self.auth_retries += 1;
+                if self.auth_retries >= AUTH_RETRIES {
+                    self.stop(FailureKind::Auth, &why);
                 }
             }
-            // What came before a tool call was a remark on the way, not the answer.
-            Activity::Did(_) => self.said.clear(),
-            Activity::Warned(_) => {}
-            Activity::Noted(note) if self.traces.notes.len() < 50 => self.traces.notes.push(note),
-            Activity::Noted(_) => {}
-            Activity::Retrying(message) => self.retrying(message),
-            Activity::Used(usage) => self.usage = usage,
+            Activity::Used(usage) => self.usage = Some(usage),
+            Activity::Cause(kind) => self.cause = Some(kind),
+            Activity::RetryAt(time) => self.retry_at = Some(time),
+            Activity::Rejected(part) => self.rejected = Some(part),
             Activity::Succeeded(answer) => {
-                self.said = answer.unwrap_or(std::mem::take(&mut self.said));
-                self.settle(Outcome::Completed, linger);
+                self.submitted = answer;
+                self.settle(Verdict::Success, LINGER);
             }
-            Activity::Failed(message) => {
-                self.settle(Outcome::Failed(diagnosis::failure(&message)), linger)
+            Activity::Failed(message) => self.settle(Verdict::Failure(message), LINGER),
+            Activity::Fatal(message) => {
+                self.stop(self.cause.unwrap_or(FailureKind::TargetError), &message);
             }
+            _ => {}
         }
     }
 
-    /// CLIs retry for minutes. Work already paid for is worth that wait, and a blank run is not.
-    fn retrying(&mut self, message: String) {
-        let kind = diagnosis::kind(&message);
-        let streak = self.retries.filter(|(earlier, ..)| *earlier == kind);
-        let (count, since) = streak.map_or((1, Instant::now()), |(_, n, since)| (n + 1, since));
-        self.retries = Some((kind, count, since));
-        let hopeless = match kind {
-            FailureKind::Auth => count >= AUTH_RETRIES,
-            FailureKind::RateLimited => !self.replied && since.elapsed() >= RATE_LIMIT_PATIENCE,
-            _ => false,
-        };
-        if hopeless {
-            self.settle(Outcome::Failed(diagnosis::failure(&message)), Duration::ZERO);
+    /// A tool call after the last turn shows that the model has not finished in time.
+    fn check_turns(&mut self) {
+        if let Some(most) = self.call.job.max_turns.filter(|most| self.saved().turns >= *most) {
+            self.stop(FailureKind::TurnLimit, &format!("The agent used up its {most} turns."));
         }
+    }
+
+    fn stop(&mut self, kind: FailureKind, message: &str) {
+        self.settle(Verdict::Stopped(diagnosis::failure(kind, message)), Duration::ZERO);
     }
 
     /// The first failure stands, whatever the CLI claims afterwards.
-    fn settle(&mut self, outcome: Outcome, linger: Duration) {
-        if !matches!(self.verdict, Some((Outcome::Failed(_), _))) {
-            self.verdict = Some((outcome, Instant::now() + linger));
+    fn settle(&mut self, verdict: Verdict, linger: Duration) {
+        if matches!(self.verdict, None | Some((Verdict::Success, _))) {
+            self.verdict = Some((verdict, Instant::now() + linger));
         }
     }
 
-    /// `Completed` only for a success with an answer that can be kept.
-    pub(super) fn outcome(&mut self, exit: Exit) -> Outcome {
-        if let Some(vendor) = self.vendor {
+    /// Weighs what the child printed, what it saved and how it exited.
+    pub(super) fn finish(mut self, exit: Exit) -> Report {
+        let mut saved = Saved::default();
+        if let Some(vendor) = self.vendor() {
             let unfinished = [0, 1].map(|stream| !self.lines[stream].is_empty());
             (0..2).filter(|&s| unfinished[s]).for_each(|stream| self.hear(vendor, stream, b"\n"));
-            self.answer.push(std::mem::take(&mut self.said).as_bytes());
+            if !(vendor.facts().stream_is_complete
+                && matches!(self.verdict, Some((Verdict::Success, _))))
+            {
+                saved = self.saved();
+            }
+            let said = std::mem::take(&mut self.said).into_string();
+            saved.is_finished &= saved.answer.is_some();
+            let answer = self.submitted.take().or(saved.answer.take()).unwrap_or(said);
+            self.answer.push(answer.as_bytes());
         }
-        let too_long = self.answer.is_too_long();
+        let outcome = self.outcome(exit, &saved);
+        Report {
+            outcome: self.checked(outcome),
+            answer: self.answer,
+            session: self.call.session,
+            // A CLI that fails may report zeros for what it has spent.
+            reported_usage: self
+                .usage
+                .filter(|usage| usage.input_tokens >= saved.usage.input_tokens),
+            model: self.model.or(saved.model.take()),
+            saved,
+            rejected: self.rejected,
+        }
+    }
+
+    fn outcome(&mut self, exit: Exit, saved: &Saved) -> Outcome {
         let code = if let Exit::Itself(status) = &exit { status.code() } else { None };
-        let mut outcome = match (self.verdict.take(), exit) {
+        let by_code = self.vendor().zip(code).and_then(|(vendor, code)| vendor.kind_of_exit(code));
+        let kind = by_code.or(saved.cause).or(self.cause).unwrap_or(FailureKind::TargetError);
+        let stderr = String::from_utf8_lossy(&self.stderr);
+        let verdict = self.verdict.take().map(|(verdict, _)| verdict);
+        let mut failure = match (verdict, exit, &saved.cut_by) {
             // An answer that was complete before the cancel or the timeout is not thrown away.
-            (Some((Outcome::Completed, _)), _) => Outcome::Completed,
-            (_, Exit::Ended(outcome)) => return outcome,
-            (Some((outcome, _)), _) => outcome,
-            (None, Exit::Itself(status)) => self.without_verdict(status),
-            (None, Exit::Dismissed) => Outcome::Cancelled,
+            (Some(Verdict::Success), _, None) => return Outcome::Completed,
+            (_, Exit::Ended(outcome), _) => return outcome,
+            (Some(Verdict::Stopped(failure)), ..) => failure,
+            (Some(Verdict::Success), _, Some(reason)) => cut(reason),
+            (_, _, Some(reason)) if code == Some(0) => cut(reason),
+            (Some(Verdict::Failure(message)), ..) => diagnosis::failure(kind, &message),
+            (None, Exit::Dismissed, _) => return Outcome::Cancelled,
+            (None, Exit::Itself(status), _) if !status.success() => {
+                diagnosis::death(kind, status, &stderr)
+            }
+            // A CLI may exit before a long answer, and the verdict after it, have left its pipe.
+            _ if self.vendor().is_none() || saved.is_finished => return Outcome::Completed,
+            _ => {
+                let message =
+                    format!("The target exited without reporting a result. {}", stderr.trim());
+                Failure::new(FailureKind::NoAnswer, message.trim())
+            }
         };
-        if let (Outcome::Failed(failure), Some(vendor), Some(code)) =
-            (&mut outcome, self.vendor, code)
-        {
-            failure.kind = vendor.kind_of_exit(code).unwrap_or(failure.kind);
+        if failure.kind == FailureKind::RateLimited {
+            failure.retry_at = self.retry_at.or(saved.retry_at);
         }
+        Outcome::Failed(failure)
+    }
+
+    /// Fails a success whose answer can't be kept.
+    fn checked(&self, outcome: Outcome) -> Outcome {
         let unread = self.lines[0].overflowed() && self.answer.is_blank();
-        if unread || (too_long && outcome == Outcome::Completed) {
+        if unread || (self.answer.is_too_long() && outcome == Outcome::Completed) {
             let message = "The answer is longer than 16 MiB. The log keeps its start and its end.";
             return Outcome::failed(FailureKind::AnswerTooLong, message);
         }
@@ -178,23 +258,15 @@ impl<'a, 'b> Transcript<'a, 'b> {
         }
         outcome
     }
+}
 
-    fn without_verdict(&self, status: ExitStatus) -> Outcome {
-        let stderr = String::from_utf8_lossy(&self.stderr);
-        match (self.vendor, status.success()) {
-            (None, true) => Outcome::Completed,
-            (Some(_), true) => Outcome::failed(
-                FailureKind::NoAnswer,
-                format!("The target exited without reporting a result. {}", stderr.trim()).trim(),
-            ),
-            (vendor, false) => Outcome::Failed(diagnosis::death(vendor, status, &stderr)),
-        }
-    }
+fn cut(reason: &str) -> Failure {
+    diagnosis::failure(FailureKind::AnswerCut, &format!("The model was stopped ({reason})."))
 }
 
 impl Listener for Transcript<'_, '_> {
     fn stdout(&mut self, bytes: &[u8]) {
-        if let Some(vendor) = self.vendor {
+        if let Some(vendor) = self.vendor() {
             return self.hear(vendor, 0, bytes);
         }
         self.traces.log.push(bytes);
@@ -205,7 +277,7 @@ impl Listener for Transcript<'_, '_> {
     fn stderr(&mut self, bytes: &[u8]) {
         self.stderr.extend_from_slice(&bytes[bytes.len().saturating_sub(STDERR_KEPT)..]);
         self.stderr.drain(..self.stderr.len().saturating_sub(STDERR_KEPT));
-        if let Some(vendor) = self.vendor {
+        if let Some(vendor) = self.vendor() {
             return self.hear(vendor, 1, bytes);
         }
         self.traces.log.push(bytes);

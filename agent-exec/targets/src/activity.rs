@@ -1,6 +1,8 @@
 //! What a CLI's stream of events means, in words that no vendor owns.
 
-use crate::{Usage, Vendor};
+use jiff::Timestamp;
+
+use crate::{FailureKind, Usage, Vendor, parse_json_line};
 
 /// The longest answer. A longer one fails its run.
 pub const MAX_ANSWER_BYTES: u64 = 16 << 20;
@@ -14,7 +16,13 @@ const LONGEST_HEADLINE: usize = 200;
 pub enum Activity {
     /// The target's own id for the conversation.
     Session(String),
-    /// A whole message from the model.
+    /// The model that answers.
+    Model(String),
+    /// The id of the message that the next text belongs to.
+    Message(String),
+    /// The last message stopped short, and the CLI has asked the model to go on from there.
+    Continued,
+    /// A whole block of a message from the model.
     Said(String),
     /// The next piece of a message.
     SaidMore(String),
@@ -28,10 +36,20 @@ pub enum Activity {
     Retrying(String),
     /// The usage so far, as the CLI counts it.
     Used(Usage),
-    /// Success, with the answer unless that is the last message.
+    /// What kind of failure it is, should the run now fail.
+    Cause(FailureKind),
+    /// When a quota that is used up returns.
+    RetryAt(Timestamp),
+    /// A part of the command line was refused that the run can do without. See [`Learned`](crate::Learned).
+    Rejected(String),
+    /// What the CLI takes for the answer, which may be only its end.
+    EndedWith(String),
+    /// Success, with the answer unless that is what the model last said.
     Succeeded(Option<String>),
     /// Failure, in the CLI's words.
     Failed(String),
+    /// Trouble after which the CLI would go on, and must not.
+    Fatal(String),
 }
 
 impl Activity {
@@ -40,8 +58,7 @@ impl Activity {
         if !is_event(line) {
             return None;
         }
-        let event = serde_json::from_str(&String::from_utf8_lossy(line)).ok()?;
-        Some(vendor.activities(event))
+        Some(vendor.activities(parse_json_line(line).ok()?))
     }
 
     /// One line for a person who is watching, if it merits one.
@@ -50,7 +67,7 @@ impl Activity {
             Self::Did(what) => ("> ", what),
             Self::Warned(what) | Self::Noted(what) => ("warning: ", what),
             Self::Retrying(why) => ("retrying: ", why),
-            Self::Failed(why) => ("error: ", why),
+            Self::Failed(why) | Self::Fatal(why) => ("error: ", why),
             _ => return None,
         };
         Some(format!("{label}{}", shorten(text, LONGEST_HEADLINE)))

@@ -6,7 +6,7 @@ use std::time::Duration;
 use agent_policy::{Access, Grant, Parent, Thinking, Tools};
 use serde::{Deserialize, Serialize};
 
-use crate::{Enforces, Program, Result, Schema, Targets, Vendor, vendor};
+use crate::{Enforces, Image, Program, Result, Schema, Targets, Vendor, vendor};
 
 /// A grant, with its target's program found and its schema checked. It holds no secret.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,6 +25,12 @@ pub struct Assignment {
     pub own_settings: Vec<PathBuf>,
     /// The instruction files to send: what each is called, and its text.
     pub instructions: Vec<(String, String)>,
+    /// The agent's skills.
+    pub skills: Vec<Skill>,
+    /// The images that go with the task.
+    pub images: Vec<Image>,
+    /// The most replies that the model may give to one task.
+    pub max_turns: Option<u32>,
     /// The target's program.
     pub program: Program,
     /// The task.
@@ -35,6 +41,19 @@ pub struct Assignment {
     pub schema: Option<Schema>,
     /// The child as the caller of further runs.
     pub as_parent: Parent,
+}
+
+/// Instructions that an agent's file asks for by name.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Skill {
+    /// The name by which it was asked for.
+    pub name: String,
+    /// The folder with the files that it refers to.
+    pub dir: PathBuf,
+    /// The folder of the plugin that it is part of.
+    pub plugin_root: Option<PathBuf>,
+    /// What its `SKILL.md` says.
+    pub text: String,
 }
 
 impl Targets {
@@ -52,6 +71,9 @@ impl Targets {
             settings_dirs: Vec::new(),
             own_settings: Vec::new(),
             instructions: Vec::new(),
+            skills: Vec::new(),
+            images: Vec::new(),
+            max_turns: grant.agent().definition.max_turns,
             program: self.program(grant.target())?,
             prompt: grant.prompt().to_owned(),
             timeout: grant.timeout(),

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub struct Boundary {
     /// The repository that holds the working directory, or else that directory.
     pub root: PathBuf,
-    /// What the caller and the user's settings add, and the agent's plugin.
+    /// What the caller and the user's settings add, and the agent's plugin and skills.
     pub added: Vec<PathBuf>,
     /// The system, toolchains and package caches, as they are named.
     pub system: Vec<PathBuf>,
@@ -29,6 +29,17 @@ pub struct Boundary {
     pub aliases: Vec<PathBuf>,
     /// The user's rules, for a CLI that can also apply them to files made later.
     pub rules: Vec<PathRule>,
+    /// What the root is a copy of, if it is not the user's own tree.
+    pub original: Option<Original>,
+}
+
+/// The user's tree, as a child in a copy of it is told of it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Original {
+    /// Its top.
+    pub root: PathBuf,
+    /// What it has and the copy lacks, in words.
+    pub missing_from_copy: String,
 }
 
 impl Boundary {

@@ -2,14 +2,15 @@
 
 use agent_policy::{Access, Tool};
 
-use crate::Assignment;
+use crate::{Assignment, Skill, Turn};
 
 /// Goes before every task, since a CLI takes a prompt that starts with `/` for a command.
 pub(crate) const TASK_HEADING: &str = "Your task:\n\n";
 
 /// The agent's instructions, and the facts of a delegated run that no agent file knows.
 /// `schema_in_words` is for a target that has no way of its own to ask for this schema.
-pub(crate) fn instructions(job: &Assignment, schema_in_words: bool) -> String {
+pub(crate) fn instructions(turn: &Turn, schema_in_words: bool) -> String {
+    let job = turn.job;
     let access = match job.access {
         Access::ReadOnly => {
             "This run is read-only. Where a file should change, describe the change."
@@ -29,7 +30,7 @@ pub(crate) fn instructions(job: &Assignment, schema_in_words: bool) -> String {
          You have only the tools offered, whatever is said above. {access} Files that hold \
          secrets, and those outside the project, are closed to you on purpose.{delegation} \
          Your last message is all that your caller receives, so make it complete.",
-        system_prompt(job)
+        system_prompt(turn)
     );
     if schema_in_words {
         text += &schema_request(job);
@@ -37,12 +38,38 @@ pub(crate) fn instructions(job: &Assignment, schema_in_words: bool) -> String {
     text
 }
 
-/// The instruction files, which many runs share and providers can cache, and then the agent's own.
-pub(crate) fn system_prompt(job: &Assignment) -> String {
-    let each = |(name, text): &(String, String)| {
+/// The instruction files, which many runs share and providers can cache, then the agent's own
+/// prompt and skills, and last what holds for this run alone.
+pub(crate) fn system_prompt(turn: &Turn) -> String {
+    let job = turn.job;
+    let file = |(name, text): &(String, String)| {
         format!("<instructions from={name:?}>\n{text}\n</instructions>\n\n")
     };
-    job.instructions.iter().map(each).collect::<String>() + &job.system_prompt
+    let skill = |Skill { name, dir, text, .. }: &Skill| {
+        format!("\n\n<skill name={name:?} folder={dir:?}>\n{text}\n</skill>")
+    };
+    let mut text: String = job.instructions.iter().map(file).collect();
+    text += &job.system_prompt;
+    text.extend(job.skills.iter().map(skill));
+    if let Some(original) = &turn.boundary.original {
+        let (copy, project) = (&turn.boundary.root, &original.root);
+        text += &format!(
+            "\n\nYou work in {copy:?}, a copy of {project:?}. Where the task names a path in that \
+             project, use the same path in your copy."
+        );
+        if !original.missing_from_copy.is_empty() {
+            text += &format!(" The copy lacks {}.", original.missing_from_copy);
+        }
+    }
+    text
+}
+
+/// For a follow-up to a task that its CLI was ended too early to keep.
+pub fn after_lost_task(earlier: &str, follow_up: &str) -> String {
+    format!(
+        "{earlier}\n\n## Follow-up\n\nYou were interrupted while you had the task above. \
+         Your caller now adds:\n\n{follow_up}"
+    )
 }
 
 pub(crate) fn schema_request(job: &Assignment) -> String {

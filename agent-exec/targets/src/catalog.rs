@@ -100,7 +100,7 @@ fn describe(
         }
         (Some(vendor), None) => {
             let facts = vendor.facts();
-            (profile.model_prefixes, profile.providers) = (facts.model_prefixes, facts.providers);
+            (profile.model_names, profile.providers) = (facts.model_names, facts.providers);
             (profile.kind, profile.max_prompt_chars) = (facts.kind, facts.max_prompt_chars);
             profile.models.insert("pi/smol".into(), facts.small_model.into());
             (settings.program.as_deref().unwrap_or(name), &[][..])

@@ -11,6 +11,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
+use crate::environment::search_path_for;
 use crate::{Targets, vendor};
 
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -22,6 +23,8 @@ pub struct Checkup {
     pub version: Option<String>,
     /// The version that depute is tested with.
     pub tested_version: &'static str,
+    /// The oldest version that it is tested with.
+    pub oldest_version: &'static str,
     /// Whether it has credentials. Only a model call could tell whether they are still good.
     pub signed_in: bool,
     /// False if it has a sandbox of its own that can't start here.
@@ -31,12 +34,12 @@ pub struct Checkup {
 }
 
 impl Checkup {
-    /// Whether it is older than the tested version, and so may lack a flag.
+    /// Whether it is older than every tested version, and so may lack a flag.
     pub fn is_older(&self) -> bool {
         let numbers = |version: &str| -> Vec<u64> {
             version.split(['.', '-']).map_while(|number| number.parse().ok()).collect()
         };
-        self.version.as_deref().is_some_and(|own| numbers(own) < numbers(self.tested_version))
+        self.version.as_deref().is_some_and(|own| numbers(own) < numbers(self.oldest_version))
     }
 }
 
@@ -54,6 +57,7 @@ impl Targets {
         Some(Checkup {
             version: version.map(str::to_owned),
             tested_version: vendor.facts().tested_version,
+            oldest_version: vendor.facts().oldest_version,
             signed_in: vendor.is_signed_in(&|args| ask(&path, args)),
             sandbox_starts: vendor.sandbox_probe().is_none_or(|args| ask(&path, args).is_some()),
             sign_in: vendor.facts().sign_in,
@@ -64,7 +68,7 @@ impl Targets {
 /// Runs outside any project, so that no project's settings take part.
 fn ask(program: &Path, args: &[&str]) -> Option<String> {
     let mut command = Command::new(program);
-    command.args(args).current_dir("/").process_group(0);
+    command.args(args).envs(search_path_for(program)).current_dir("/").process_group(0);
     let mut child =
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
     let (mut stdout, deadline) = (child.stdout.take()?, Instant::now() + PATIENCE);

@@ -8,7 +8,7 @@ pub(crate) fn invocation(turn: &Turn) -> Invocation {
     let schema = briefing::schema_request(job);
     let mut call = Invocation {
         args: job.program.args.clone(),
-        stdin: format!("{}{schema}\n\n{}\n", briefing::system_prompt(job), turn.prompt),
+        stdin: format!("{}{schema}\n\n{}\n", briefing::system_prompt(turn), turn.prompt),
         ..Invocation::default()
     };
     let server = turn.server.as_ref().map(|server| {

@@ -11,6 +11,7 @@ use crate::{Invocation, VENDORS};
 
 /// Set for every child, for those that can't see their ancestors.
 pub const DEPTH_VARIABLE: &str = "DEPUTE_DEPTH";
+const MOST_LINKS: usize = 8;
 /// A word of a name that ends in one of these marks a secret, as in `PGPASSWORD`.
 const SECRET_ENDINGS: [&str; 12] = [
     "KEY",
@@ -85,6 +86,7 @@ impl Invocation {
         let set =
             own.into_iter().chain(self.env.iter().map(|(name, value)| (&**name, value.clone())));
         variables.extend(set.map(|(name, value)| (name.into(), value)));
+        variables.extend(search_path_for(&job.program.path));
         variables
     }
 
@@ -93,6 +95,22 @@ impl Invocation {
         let removed = self.offered().filter(|(name, value)| !is_inherited(name, value, job, self));
         removed.map(|(name, _)| name.to_string_lossy().into_owned()).collect()
     }
+}
+
+/// A `PATH` for a program that a version manager keeps beside its own `node`, off the caller's.
+pub(crate) fn search_path_for(program: &Path) -> Option<(OsString, OsString)> {
+    let links = std::iter::successors(Some(program.to_owned()), |link| {
+        Some(link.with_file_name("").join(link.read_link().ok()?))
+    });
+    let mut dirs = links.take(MOST_LINKS).filter_map(|path| Some(path.parent()?.to_owned()));
+    let own = dirs.find(|dir| dir.join("node").is_file())?;
+    let callers = variable("PATH");
+    let mut dirs: Vec<_> = callers.iter().flat_map(std::env::split_paths).collect();
+    if dirs.iter().any(|dir| dir.join("node").is_file()) {
+        return None;
+    }
+    dirs.push(own);
+    Some(("PATH".into(), std::env::join_paths(dirs).ok()?))
 }
 
 fn is_inherited(name: &OsStr, value: &OsStr, job: &Assignment, call: &Invocation) -> bool {

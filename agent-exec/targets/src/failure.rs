@@ -1,5 +1,6 @@
 //! Why a run failed.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 /// Why a run failed.
@@ -9,6 +10,9 @@ pub struct Failure {
     pub kind: FailureKind,
     /// For people.
     pub message: String,
+    /// When a quota that is used up returns, if the provider said.
+    #[serde(default)]
+    pub retry_at: Option<Timestamp>,
 }
 
 /// The kinds of failure.
@@ -17,7 +21,7 @@ pub struct Failure {
 pub enum FailureKind {
     /// The target is not signed in.
     Auth,
-    /// The provider kept refusing for reasons of rate or quota.
+    /// The provider refused for reasons of rate, quota or credit.
     RateLimited,
     /// The target reported an error, or died.
     TargetError,
@@ -25,6 +29,10 @@ pub enum FailureKind {
     TargetTooOld,
     /// The target reported success and said nothing.
     NoAnswer,
+    /// The provider stopped the model before the end of its answer.
+    AnswerCut,
+    /// The agent used up its `maxTurns`.
+    TurnLimit,
     /// The answer broke its schema, after one chance to repair it.
     InvalidOutput,
     /// The answer is longer than [`MAX_ANSWER_BYTES`](crate::MAX_ANSWER_BYTES).
@@ -44,7 +52,19 @@ pub enum FailureKind {
 }
 
 impl Failure {
-    pub(crate) fn new(kind: FailureKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+    /// One with no time to try again.
+    pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), retry_at: None }
+    }
+}
+
+impl FailureKind {
+    /// The kind that a provider's HTTP status stands for.
+    pub(crate) fn of_status(status: u64) -> Option<Self> {
+        match status {
+            401 | 403 => Some(Self::Auth),
+            402 | 429 => Some(Self::RateLimited),
+            _ => None,
+        }
     }
 }

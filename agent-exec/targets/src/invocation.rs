@@ -7,7 +7,7 @@ use agent_policy::{Access, Tool};
 use serde::{Deserialize, Serialize};
 
 use crate::Assignment;
-use crate::{Boundary, Result, custom};
+use crate::{Boundary, Image, Result, custom};
 
 /// The name under which a child sees depute's MCP server. `setup` has taken "depute", and Gemini
 /// CLI misreads a name with an underscore.
@@ -47,13 +47,38 @@ pub struct Turn<'a> {
     pub isolated: bool,
     /// What the child is asked.
     pub prompt: &'a str,
+    /// The images that go with that.
+    pub images: &'a [Image],
     /// The conversation to continue.
     pub session: Option<&'a str>,
     /// The MCP server through which it starts other runs, if it may.
     pub server: Option<Server>,
-    /// What the command of [`Vendor::survey`](crate::Vendor::survey) printed.
-    pub survey: &'a str,
+    /// What earlier processes of this run have shown of the CLI.
+    pub learned: &'a Learned,
 }
+
+/// What a run has found out about its CLI.
+#[derive(Clone, Debug, Default)]
+pub struct Learned {
+    /// What the command of [`Vendor::list_servers`](crate::Vendor::list_servers) printed.
+    pub servers: String,
+    /// What the command of [`Vendor::list_models`](crate::Vendor::list_models) printed.
+    pub models: String,
+    /// The [rejected](crate::Activity::Rejected) parts of a command line, to be left out. A driver
+    /// names a switch only where a version that doesn't know it lacks what it switches off.
+    pub rejected: Vec<String>,
+}
+
+impl Learned {
+    /// Leaves `part` out from now on. Returns whether that is a change, and so worth another try.
+    pub fn reject(&mut self, part: Option<String>) -> bool {
+        let new = part.filter(|part| !self.rejected.contains(part));
+        new.map(|part| self.rejected.push(part)).is_some()
+    }
+}
+
+/// The name under which a provider's refusal of a schema is [`Learned`].
+pub(crate) const SCHEMA: &str = "the schema";
 
 impl Turn<'_> {
     /// The process that takes this turn.
@@ -63,6 +88,21 @@ impl Turn<'_> {
 
     pub(crate) fn has(&self, tool: Tool) -> bool {
         self.job.tools.contains(&tool)
+    }
+
+    /// Whether `part` of a command line has not been rejected.
+    pub(crate) fn may_use(&self, part: &str) -> bool {
+        !self.learned.rejected.iter().any(|rejected| rejected == part)
+    }
+
+    /// Has `call` put the images in a folder of their own, and returns their paths.
+    pub(crate) fn image_files(&self, call: &mut Invocation) -> Vec<PathBuf> {
+        let write = |(number, image): (u32, &Image)| {
+            let path = self.input(&format!("images/{number}.{}", image.format));
+            call.write(path.clone(), image.bytes());
+            path
+        };
+        (1..).zip(self.images).map(write).collect()
     }
 
     /// Whether the child may change files in its directory.
@@ -108,7 +148,7 @@ pub struct Invocation {
     /// Directories to make first.
     pub dirs: Vec<PathBuf>,
     /// Files to write first, for the user alone.
-    pub files: Vec<(PathBuf, String)>,
+    pub files: Vec<(PathBuf, Vec<u8>)>,
     /// Links to make first, each with what it points to.
     pub links: Vec<(PathBuf, PathBuf)>,
 }
@@ -125,7 +165,11 @@ impl Invocation {
 
     pub(crate) fn file_option(&mut self, flag: &str, path: PathBuf, content: String) {
         self.option(flag, path.display());
-        self.files.push((path, content));
+        self.write(path, content);
+    }
+
+    pub(crate) fn write(&mut self, path: PathBuf, content: impl Into<Vec<u8>>) {
+        self.files.push((path, content.into()));
     }
 
     pub(crate) fn set_env(&mut self, name: impl Into<String>, value: impl Into<OsString>) {

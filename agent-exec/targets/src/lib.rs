@@ -7,13 +7,14 @@
 //! use depute_targets::{Activity, vendor};
 //!
 //! let claude = vendor("claude").ok_or("it is built in")?;
-//! let event = serde_json::json!({ "type": "result", "is_error": false, "result": "Looks right." });
-//! let last = claude.activities(event).pop();
-//! assert!(matches!(last, Some(Activity::Succeeded(Some(answer))) if answer == "Looks right."));
+//! let message = serde_json::json!({ "content": [{ "type": "text", "text": "Looks right." }] });
+//! let event = serde_json::json!({ "type": "assistant", "message": message });
+//! assert_eq!(claude.activities(event).pop(), Some(Activity::Said("Looks right.".into())));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod activity;
+mod answer_text;
 mod assignment;
 mod boundary;
 mod briefing;
@@ -27,24 +28,32 @@ mod environment;
 mod error;
 mod failure;
 mod gemini;
+mod image;
 mod invocation;
+mod json_line;
 mod registration;
+mod saved;
 mod schema;
 mod settings_file;
 mod usage;
 mod vendor;
 
 pub use activity::{Activity, Lines, MAX_ANSWER_BYTES, shorten};
-pub use assignment::Assignment;
-pub use boundary::Boundary;
+pub use answer_text::AnswerText;
+pub use assignment::{Assignment, Skill};
+pub use boundary::{Boundary, Original};
+pub use briefing::after_lost_task;
 pub use catalog::{Program, TargetSettings, Targets};
 pub use checkup::Checkup;
 pub use claude::path_rules;
 pub use environment::DEPTH_VARIABLE;
 pub use error::{Error, Result};
 pub use failure::{Failure, FailureKind};
-pub use invocation::{Folders, Invocation, Server, Turn};
+pub use image::Image;
+pub use invocation::{Folders, Invocation, Learned, Server, Turn};
+pub use json_line::parse_json_line;
 pub use registration::Entry;
+pub use saved::Saved;
 pub use schema::Schema;
 pub use usage::Usage;
 pub use vendor::{Enforces, Facts, VENDORS, Vendor, vendor};

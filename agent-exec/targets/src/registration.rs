@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crate::environment::matches;
+use crate::environment::{matches, search_path_for};
 use crate::{Error, Result};
 use crate::{Server, Targets, Vendor, vendor};
 
@@ -21,11 +21,16 @@ const KEYS: [&str; 7] = [
     "GOOGLE_API_KEY",
 ];
 /// Parts of the names of other variables that steer a CLI to its account, provider or proxy.
-const STEERING: [&str; 16] = [
+const STEERING: [&str; 21] = [
     "ANTHROPIC_",
     "CLAUDE_CODE_USE_",
     "CLAUDE_CODE_DISABLE_",
     "CLAUDE_CONFIG_DIR",
+    "CLAUDE_CODE_OAUTH_",
+    "CLAUDE_CODE_CLIENT_",
+    "CLAUDE_SECURESTORAGE_CONFIG_DIR",
+    "CLOUDSDK_",
+    "CODEX_ACCESS_TOKEN",
     "CODEX_HOME",
     "OPENAI_",
     "GEMINI_CLI_HOME",
@@ -159,7 +164,8 @@ fn call(
     let action = format!("run `{} mcp {verb}`", program.display());
     let mut command = Command::new(program);
     command.args(["mcp", verb]).args(vendor.facts().user_scope).arg(name).args(rest);
-    let output = command.current_dir("/").stdin(Stdio::null()).output();
+    let output =
+        command.envs(search_path_for(program)).current_dir("/").stdin(Stdio::null()).output();
     let output = output.map_err(Error::command(&action))?;
     if output.status.success() {
         return Ok(());

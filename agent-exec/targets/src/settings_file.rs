@@ -18,6 +18,11 @@ pub(crate) fn home() -> PathBuf {
     std::env::home_dir().unwrap_or_default()
 }
 
+/// Where macOS keeps the user's keychains. A program that saves a token there writes the files itself.
+pub(crate) fn keychains() -> PathBuf {
+    home().join("Library/Keychains")
+}
+
 pub(crate) fn unreadable(path: &Path, why: impl ToString) -> Error {
     Error::Settings { path: path.to_owned(), why: why.to_string() }
 }

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use agent_policy::TargetKind;
+use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::registration::Entry;
-use crate::{Activity, FailureKind, Invocation, Result, Turn, Usage, claude, codex, gemini};
+use crate::{Activity, FailureKind, Folders, Invocation, Result, Saved, Turn, Usage};
+use crate::{claude, codex, gemini};
 
 /// In the order in which an installed one is picked.
 pub const VENDORS: [&dyn Vendor; 3] = [&claude::Claude, &codex::Codex, &gemini::Gemini];
@@ -22,9 +24,10 @@ pub struct Facts {
     pub(crate) name: &'static str,
     pub(crate) kind: TargetKind,
     pub(crate) tested_version: &'static str,
+    pub(crate) oldest_version: &'static str,
     /// How to sign in, as a sentence.
     pub(crate) sign_in: &'static str,
-    pub(crate) model_prefixes: &'static [&'static str],
+    pub(crate) model_names: &'static [&'static str],
     pub(crate) providers: &'static [&'static str],
     /// What `pi/smol` stands for, unless the user says otherwise.
     pub(crate) small_model: &'static str,
@@ -35,6 +38,10 @@ pub struct Facts {
     pub(crate) user_scope: &'static [&'static str],
     pub(crate) strips_servers_environment: bool,
     pub(crate) enforces: Enforces,
+    /// It has a limit on turns of its own. Otherwise they are counted in what it has [`Saved`].
+    pub limits_turns: bool,
+    /// When it reports a result, its stream has told all that it has [`Saved`].
+    pub stream_is_complete: bool,
 }
 
 /// What a target's own rules hold it to. The kernel, or a look at its changes, must do the rest.
@@ -62,8 +69,13 @@ pub trait Vendor: Sync {
         self.facts().name
     }
 
-    /// A command to run first, whose output [`Turn::survey`] then holds.
-    fn survey(&self, _turn: &Turn) -> Result<Option<Invocation>> {
+    /// A command to run first, if the real one must name the user's MCP servers.
+    fn list_servers(&self, _turn: &Turn) -> Result<Option<Invocation>> {
+        Ok(None)
+    }
+
+    /// A command to run first, if the real one depends on what its model can do.
+    fn list_models(&self, _turn: &Turn) -> Result<Option<Invocation>> {
         Ok(None)
     }
 
@@ -92,6 +104,11 @@ pub trait Vendor: Sync {
         Vec::new()
     }
 
+    /// More names for a project's instruction files, from the user's settings.
+    fn instruction_names(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The files in the project's directory `dir` that would change where a run's requests go.
     fn project_sign_in(&self, _dir: &Path) -> Result<Vec<PathBuf>> {
         Ok(Vec::new())
@@ -116,10 +133,11 @@ pub trait Vendor: Sync {
     /// What one line of its standard output means. An unknown event means nothing.
     fn activities(&self, event: Value) -> Vec<Activity>;
 
-    /// What one line of its standard error means. A failure there ends it at once.
-    fn diagnostic(&self, _line: &str) -> Option<Activity> {
-        None
-    }
+    /// What one line of its standard error means. Only the CLI's own fixed forms mean anything.
+    fn diagnostic(&self, line: &str) -> Vec<Activity>;
+
+    /// What its own files hold of the conversation `session`, from `since` on.
+    fn saved(&self, folders: &Folders, session: &str, since: Timestamp) -> Saved;
 
     /// What its exit code says about a failure.
     fn kind_of_exit(&self, _code: i32) -> Option<FailureKind> {

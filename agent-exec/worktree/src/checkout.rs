@@ -16,20 +16,54 @@ use crate::raw_path::{from_bytes, parents, to_bytes};
 use crate::repository::Repository;
 use crate::stamp::{Kind, Stamp};
 
+const MOST_LEFT_OUT: usize = 1000;
+
+/// What the caller's tree has and a checkout doesn't.
+pub(crate) struct Missing {
+    /// The files that the caller may not read.
+    pub(crate) unreadable: Vec<PathBuf>,
+    /// See [`Worktree::left_out`](crate::Worktree::left_out).
+    pub(crate) left_out: Vec<String>,
+}
+
 /// Copies the working tree of `origin` to `checkout`, and records what it copied in `start`.
-/// Returns the files that the caller may not read, and that are therefore left out.
-pub(crate) fn fill(
-    origin: &Repository,
-    checkout: &Path,
-    start: &Path,
-) -> Result<Vec<PathBuf>, Error> {
+pub(crate) fn fill(origin: &Repository, checkout: &Path, start: &Path) -> Result<Missing, Error> {
     let file = File::create_new(start).at(start)?;
     let archive = Writer::new(&file);
     let entries = copy_repository(origin, Path::new(""), checkout, &archive)?;
+    let left_out = left_out(&origin.root, &entries)?;
     let (unreadable, entries): (Vec<_>, Vec<_>) =
         entries.into_iter().partition(|entry| entry.kept == Kept::Nothing);
     archive.finish(&entries).at(start)?;
-    Ok(unreadable.into_iter().map(|entry| entry.path).collect())
+    Ok(Missing { unreadable: unreadable.into_iter().map(|entry| entry.path).collect(), left_out })
+}
+
+/// What lies beside the `copied` files and their directories. Empty directories don't count.
+fn left_out(root: &Path, copied: &[Entry]) -> Result<Vec<String>, Error> {
+    let mut directories = HashSet::from([&b""[..]]);
+    for entry in copied {
+        // Once one is known, so are those above it.
+        parents(&entry.path).all(|dir| directories.insert(to_bytes(dir)));
+    }
+    let files: HashSet<_> = copied.iter().map(|entry| to_bytes(&entry.path)).collect();
+    let found = parallel::map(&Vec::from_iter(&directories), 64, |dir| {
+        let items = fs::read_dir(root.join(from_bytes(dir))).into_iter().flatten().flatten();
+        let missing = items.filter_map(|item| {
+            let path = from_bytes(dir).join(item.file_name());
+            let name = to_bytes(&path);
+            if files.contains(name) || directories.contains(name) || item.file_name() == ".git" {
+                return None;
+            } else if !item.file_type().ok()?.is_dir() {
+                return Some((path.iter().count(), path.display().to_string()));
+            }
+            let _first = fs::read_dir(item.path()).ok()?.next()?;
+            Some((path.iter().count(), format!("{}/", path.display())))
+        });
+        Ok(missing.collect::<Vec<_>>())
+    })?;
+    let mut found = found.concat();
+    found.sort();
+    Ok(found.into_iter().take(MOST_LEFT_OUT).map(|(_, name)| name).collect())
 }
 
 /// Copies one repository, which is the submodule at `prefix` unless that is empty.

@@ -44,6 +44,8 @@ pub struct Worktree {
     identity: Option<Identity>,
     #[serde(default)]
     unreadable: Vec<String>,
+    #[serde(default)]
+    left_out: Vec<String>,
 }
 
 /// How the checkout differs from its start.
@@ -86,6 +88,7 @@ impl Worktree {
             object_format: object_format(&head),
             identity: Some(Identity::of(&origin.root, Some(&origin))?),
             unreadable: Vec::new(),
+            left_out: Vec::new(),
         };
         if let Err(error) = worktree.fill(&origin, &head) {
             // The first error is the one that explains.
@@ -116,7 +119,8 @@ impl Worktree {
                 fs::copy(&index, self.git_dir.join(&name)).at(&index)?;
             }
         }
-        self.unreadable = names(checkout::fill(origin, &self.root, &self.dir().join(START))?);
+        let missing = checkout::fill(origin, &self.root, &self.dir().join(START))?;
+        (self.unreadable, self.left_out) = (names(missing.unreadable), missing.left_out);
         fs::create_dir_all(self.cwd()).at(&self.root)
     }
 
@@ -143,6 +147,12 @@ impl Worktree {
     /// The caller's files that could not be read, and that the checkout lacks.
     pub fn unreadable(&self) -> &[String] {
         &self.unreadable
+    }
+
+    /// What the checkout lacks because git ignores it or it is another repository, up to 1,000
+    /// paths, with the nearest to the top first. A directory ends in `/`.
+    pub fn left_out(&self) -> &[String] {
+        &self.left_out
     }
 
     /// Refuses an origin that is no longer the tree and the branch that the copy was made of.

@@ -1,19 +1,23 @@
 //! Claude Code.
 
+mod events;
 mod path_rules;
 mod permissions;
+mod session_file;
 mod sign_in;
 
 use std::path::{Path, PathBuf};
 
 use agent_policy::{MAX_PROMPT_BYTES, TargetKind, Thinking, Tool};
-use serde_json::Value;
+use jiff::Timestamp;
+use serde_json::{Value, json};
 
 pub use self::path_rules::path_rules;
+use crate::invocation::SCHEMA;
 use crate::settings_file::{self, home, variable};
 use crate::{
-    Activity, Enforces, Facts, Invocation, Result, Turn, Usage, Vendor, briefing, take_text,
-    tool_call,
+    Activity, Enforces, Facts, FailureKind, Folders, Image, Invocation, Result, Saved, Turn, Usage,
+    Vendor, briefing,
 };
 
 const TOOLS: [(Tool, &str); 7] = [
@@ -28,6 +32,10 @@ const TOOLS: [(Tool, &str); 7] = [
 /// The schema goes in one argument, and the kernel takes at most 128 KiB there.
 const LONGEST_SCHEMA: usize = 100_000;
 
+/// Versions without these never prompt in `dontAsk` mode, and keep no system prompt between runs.
+/// A follow-up may be stricter than the run before it, so its own system prompt must count.
+const NEWER_FLAGS: [&str; 2] = ["--permission-prompts=none", "--system-prompt-snapshot=off"];
+
 pub(crate) struct Claude;
 
 impl Vendor for Claude {
@@ -36,8 +44,17 @@ impl Vendor for Claude {
             name: "claude",
             kind: TargetKind::Tools,
             tested_version: "2.1.358",
+            oldest_version: "2.1.314",
             sign_in: "Run `claude auth login`, or set ANTHROPIC_API_KEY.",
-            model_prefixes: &["claude-", "opus", "sonnet", "haiku", "fable", "us.anthropic."],
+            model_names: &[
+                "claude-*",
+                "opus*",
+                "sonnet*",
+                "haiku*",
+                "fable*",
+                "best",
+                "*anthropic.claude*",
+            ],
             providers: &["anthropic"],
             small_model: "haiku",
             max_prompt_chars: MAX_PROMPT_BYTES,
@@ -50,10 +67,13 @@ impl Vendor for Claude {
                 new_denied_paths: true,
                 no_shell: true,
             },
+            limits_turns: true,
+            stream_is_complete: true,
             markers: &[
                 "CLAUDECODE",
                 "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD",
                 "CLAUDE_CODE_ENTRYPOINT",
+                "*_FILE_DESCRIPTOR",
                 "CLAUDE_CODE_SIMPLE",
                 "CLAUDE_CODE_COORDINATOR_MODE",
                 "CLAUDE_CODE_SKIP_PROMPT_HISTORY",
@@ -71,9 +91,8 @@ impl Vendor for Claude {
         let job = turn.job;
         let mut call = Invocation::default();
         call.add(["-p", "--output-format=stream-json", "--verbose", "--restricted"]);
-        call.add(["--strict-mcp-config", "--disable-slash-commands", "--permission-prompts=none"]);
-        // A follow-up may be stricter than the run before it, so its system prompt must count.
-        call.add(["--system-prompt-snapshot=off"]);
+        call.add(["--strict-mcp-config", "--disable-slash-commands"]);
+        call.add(NEWER_FLAGS.into_iter().filter(|flag| turn.may_use(flag)));
         match turn.session {
             Some(id) => call.option("--resume", id),
             None => call.option("--session-id", uuid::Uuid::new_v4()),
@@ -82,49 +101,48 @@ impl Vendor for Claude {
         settings["permissions"] = permissions::restrict(turn, &mut call)?;
         call.file_option("--settings", turn.input("settings.json"), settings.to_string());
 
-        let schema = job.schema.as_ref().and_then(|schema| schema.portable());
+        let schema = job.schema.as_ref().filter(|_| turn.may_use(SCHEMA));
+        let schema = schema.and_then(|schema| schema.as_tool_input());
         let schema = schema.map(|json| json.to_string()).filter(|json| json.len() < LONGEST_SCHEMA);
-        let instructions = briefing::instructions(job, schema.is_none());
+        let instructions = briefing::instructions(turn, schema.is_none());
         // In place of Claude Code's own, as for its sub-agents. It still states the directory.
         call.file_option("--system-prompt-file", turn.input("system.md"), instructions);
         schema.inspect(|schema| call.option("--json-schema", schema));
         job.model.as_ref().inspect(|model| call.option("--model", model));
-        job.thinking.inspect(|level| call.option("--effort", level.max(&Thinking::Low)));
+        job.thinking
+            .inspect(|level| call.option("--effort", level.clamp(&Thinking::Low, &Thinking::Max)));
+        job.max_turns.inspect(|turns| call.option("--max-turns", turns));
 
         // The instructions hold those files already, checked against the boundary.
         call.set_env("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1");
         // Otherwise `@name` in a task pulls that file in.
         call.set_env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
         call.set_env("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1");
+        // On macOS it ignores `TMPDIR`, and would use `/tmp`, which it can't write.
+        call.set_env("CLAUDE_CODE_TMPDIR", &turn.folders.tmp);
         call.stdin = [briefing::TASK_HEADING, turn.prompt].concat();
+        if !turn.images.is_empty() {
+            call.add(["--input-format=stream-json"]);
+            call.stdin = message_with_images(&call.stdin, turn.images);
+        }
         Ok(call)
     }
 
-    fn activities(&self, mut event: Value) -> Vec<Activity> {
-        let word = |key: &str| event[key].as_str().unwrap_or_default().to_owned();
-        match (word("type").as_str(), word("subtype").as_str()) {
-            ("system", "init") => vec![Activity::Session(word("session_id"))],
-            ("system", "api_retry") => {
-                vec![Activity::Retrying(format!(
-                    "HTTP {} {}",
-                    event["error_status"],
-                    word("error")
-                ))]
-            }
-            ("system", "model_fallback") => {
-                vec![Activity::Noted(format!(
-                    "Claude Code fell back to {}",
-                    word("fallback_model")
-                ))]
-            }
-            // An API error comes as a message too, and again in the result.
-            ("assistant", _) if event["error"].is_null() => {
-                let blocks = event.pointer_mut("/message/content").and_then(Value::as_array_mut);
-                blocks.into_iter().flatten().filter_map(block).collect()
-            }
-            ("result", _) => result(event),
-            _ => Vec::new(),
-        }
+    fn activities(&self, event: Value) -> Vec<Activity> {
+        events::activities(event)
+    }
+
+    fn diagnostic(&self, line: &str) -> Vec<Activity> {
+        let Some(rest) = line.strip_prefix("error: unknown option '") else {
+            return events::lost_conversation(line).into_iter().collect();
+        };
+        let newer = NEWER_FLAGS.into_iter().find(|flag| rest.starts_with(flag));
+        let rejected = newer.map(|flag| Activity::Rejected(flag.to_owned()));
+        rejected.into_iter().chain([Activity::Cause(FailureKind::TargetTooOld)]).collect()
+    }
+
+    fn saved(&self, _folders: &Folders, session: &str, since: Timestamp) -> Saved {
+        session_file::read(session, since)
     }
 
     fn is_signed_in(&self, ask: &dyn Fn(&[&str]) -> Option<String>) -> bool {
@@ -145,8 +163,10 @@ impl Vendor for Claude {
             home().join(".claude.json"),
             home().join(".claude.json.backup"),
             self.servers_file(),
+            home().join(".config/anthropic"),
             sign_in::console_dir(),
         ]);
+        paths.push(sign_in::token_dir().join(".credentials.json"));
         paths
     }
 
@@ -193,41 +213,13 @@ fn settings_in(path: &Path) -> Result<Value> {
     settings_file::json(path, &settings_file::text(path)?)
 }
 
-fn block(block: &mut Value) -> Option<Activity> {
-    match block["type"].as_str()? {
-        "text" => take_text(block, "/text").map(Activity::Said),
-        "tool_use" => Some(tool_call(&block["name"], &block["input"])),
-        _ => None,
-    }
-}
-
-fn result(mut event: Value) -> Vec<Activity> {
-    let count = |key: &str| event["usage"][key].as_u64();
-    let inputs = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-    let mut activities = vec![Activity::Used(Usage {
-        input_tokens: inputs.into_iter().filter_map(count).reduce(u64::saturating_add),
-        cached_tokens: count("cache_read_input_tokens"),
-        output_tokens: count("output_tokens"),
-        cost_usd: event["total_cost_usd"].as_f64(),
-    })];
-    for denial in event["permission_denials"].as_array().into_iter().flatten() {
-        if let Activity::Did(call) = tool_call(&denial["tool_name"], &denial["tool_input"]) {
-            activities.push(Activity::Noted(format!("refused: {call}")));
-        }
-    }
-    let text = take_text(&mut event, "/result");
-    // `subtype` says "success" on API errors too.
-    activities.push(if event["is_error"] == false {
-        let structured = event.get("structured_output").filter(|value| !value.is_null());
-        Activity::Succeeded(structured.map(Value::to_string).or(text))
-    } else {
-        let errors = event["errors"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        let words: Vec<_> = text.as_deref().into_iter().chain(errors).collect();
-        Activity::Failed(if words.is_empty() {
-            event["subtype"].to_string()
-        } else {
-            words.join(" ")
-        })
-    });
-    activities
+/// One line of its `stream-json` input.
+fn message_with_images(text: &str, images: &[Image]) -> String {
+    let block = |Image { format, base64 }: &Image| {
+        let media_type = format!("image/{format}");
+        json!({ "type": "image", "source": { "type": "base64", "media_type": media_type, "data": base64 } })
+    };
+    let blocks: Vec<_> =
+        images.iter().map(block).chain([json!({ "type": "text", "text": text })]).collect();
+    json!({ "type": "user", "message": { "role": "user", "content": blocks } }).to_string() + "\n"
 }

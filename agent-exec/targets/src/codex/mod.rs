@@ -1,24 +1,29 @@
 //! Codex CLI. It runs under its own sandbox, which Landlock would break.
 
+mod events;
 mod filesystem;
 mod sandbox;
+mod session_file;
+mod thinking;
 mod user_settings;
 
 use std::path::PathBuf;
 
 use agent_policy::{PLAN_MODE_PREFIX, TargetKind, Thinking};
+use jiff::Timestamp;
 use serde_json::Value;
 use toml::Table;
 
 use self::user_settings::{codex_home, overrides_instructions, provider_variables, user_config};
-use crate::settings_file::{home, variable};
+use crate::invocation::SCHEMA;
+use crate::settings_file::{dotenv, home, variable};
 use crate::{
-    Activity, Assignment, Enforces, Entry, Error, Facts, Invocation, Result, Turn, Usage, Vendor,
-    briefing, take_text,
+    Activity, Assignment, Enforces, Entry, Error, Facts, FailureKind, Folders, Invocation, Result,
+    Saved, Turn, Usage, Vendor, briefing,
 };
 
 /// Each acts outside the sandbox, asks for more rights, starts agents, keeps state between runs or
-/// retries for ever.
+/// retries for ever. A version that doesn't know a name has no such feature.
 const DISABLED_FEATURES: [&str; 17] = [
     "browser_use",
     "computer_use",
@@ -50,8 +55,9 @@ impl Vendor for Codex {
             name: "codex",
             kind: TargetKind::Sandboxed,
             tested_version: "0.177.4",
+            oldest_version: "0.166.0",
             sign_in: "Run `codex login`, or set CODEX_API_KEY.",
-            model_prefixes: &["gpt-", "codex-", "o1", "o3", "o4"],
+            model_names: &["gpt-*", "codex-*", "o1*", "o3*", "o4*", "openai.gpt-*"],
             providers: &["openai", "openai-codex"],
             small_model: "gpt-6-luna",
             max_prompt_chars: const { (1 << 20) - PLAN_MODE_PREFIX.len() },
@@ -64,6 +70,8 @@ impl Vendor for Codex {
                 new_denied_paths: false,
                 no_shell: false,
             },
+            limits_turns: false,
+            stream_is_complete: false,
             markers: &[
                 "CODEX_SANDBOX*",
                 "CODEX_THREAD_ID",
@@ -75,9 +83,19 @@ impl Vendor for Codex {
     }
 
     /// The user's MCP servers run outside the sandbox, and can only be turned off by name.
-    fn survey(&self, _turn: &Turn) -> Result<Option<Invocation>> {
+    fn list_servers(&self, turn: &Turn) -> Result<Option<Invocation>> {
         let mut call = signed_in(&user_config()?);
-        call.add(["mcp", "list", "--json", "--disable=plugins"]);
+        call.add(["mcp", "list", "--json"]);
+        disable(turn, &["plugins"], &mut call);
+        Ok(Some(call))
+    }
+
+    fn list_models(&self, turn: &Turn) -> Result<Option<Invocation>> {
+        if turn.job.thinking != Some(Thinking::Max) {
+            return Ok(None);
+        }
+        let mut call = signed_in(&user_config()?);
+        call.add(["debug", "models"]);
         Ok(Some(call))
     }
 
@@ -105,12 +123,13 @@ impl Vendor for Codex {
         let mut call = signed_in(&config);
         call.add(["exec", "--json", "--skip-git-repo-check", "--ignore-rules"]);
         call.option("--cd", turn.cwd.display());
-        call.add(DISABLED_FEATURES.map(|feature| format!("--disable={feature}")));
+        disable(turn, &DISABLED_FEATURES, &mut call);
         sandbox::restrict(turn, &mut call)?;
 
-        let schema = job.schema.as_ref().and_then(|schema| schema.strict());
+        let schema = job.schema.as_ref().filter(|_| turn.may_use(SCHEMA));
+        let schema = schema.and_then(|schema| schema.strict());
         // Only a profile keeps instructions out of argv without replacing Codex's own.
-        let instructions = briefing::instructions(job, schema.is_none());
+        let instructions = briefing::instructions(turn, schema.is_none());
         if overrides_instructions(turn.cwd) {
             call.stdin = format!("{instructions}\n\n{}", briefing::TASK_HEADING);
         }
@@ -123,8 +142,7 @@ impl Vendor for Codex {
             call.file_option("--output-schema", turn.input("schema.json"), schema.to_string());
         }
         job.model.as_ref().inspect(|model| call.option("--model", model));
-        if let Some(level) = job.thinking {
-            let level = level.clamp(Thinking::Low, Thinking::XHigh);
+        if let Some(level) = thinking::level(turn, &config) {
             set(&mut call, "model_reasoning_effort", level.name());
         }
 
@@ -136,53 +154,56 @@ impl Vendor for Codex {
                 call.stdin.insert_str(0, PLAN_MODE_PREFIX);
             }
         }
+        for image in turn.image_files(&mut call) {
+            if image.to_string_lossy().contains(',') {
+                let why = "Codex can't take an image while the path of depute's state has a comma";
+                return Err(Error::Unenforceable(why.to_owned()));
+            }
+            call.option("--image", image.display());
+        }
         call.add(["-"]);
         Ok(call)
     }
 
-    fn activities(&self, mut event: Value) -> Vec<Activity> {
-        let kinds = [&event["type"], &event["item"]["type"]];
-        let kinds = kinds.map(|kind| kind.as_str().unwrap_or_default().to_owned());
-        let mut text = |pointer| take_text(&mut event, pointer);
-        let activity = match (kinds[0].as_str(), kinds[1].as_str()) {
-            ("thread.started", _) => text("/thread_id").map(Activity::Session),
-            ("item.completed", "agent_message") => text("/item/text").map(Activity::Said),
-            ("item.completed", "error") => text("/item/message").map(Activity::Warned),
-            ("item.started", "command_execution") => text("/item/command").map(Activity::Did),
-            ("item.started", "mcp_tool_call") => text("/item/tool").map(Activity::Did),
-            ("item.started", "web_search") => Some(Activity::Did("web search".into())),
-            ("item.completed", "file_change") => {
-                text("/item/changes/0/path").map(|path| Activity::Did(format!("patch {path}")))
-            }
-            ("error", _) => text("/message").map(Activity::Retrying),
-            ("turn.failed", _) => {
-                Some(Activity::Failed(text("/error/message").unwrap_or_default()))
-            }
-            ("turn.completed", _) => {
-                let count = |key: &str| event["usage"][key].as_u64();
-                let usage = Usage {
-                    input_tokens: count("input_tokens"),
-                    cached_tokens: count("cached_input_tokens"),
-                    output_tokens: count("output_tokens"),
-                    cost_usd: None,
-                };
-                return vec![Activity::Used(usage), Activity::Succeeded(None)];
-            }
-            _ => None,
+    fn activities(&self, event: Value) -> Vec<Activity> {
+        events::activities(event)
+    }
+
+    fn diagnostic(&self, line: &str) -> Vec<Activity> {
+        let Some(error) = line.strip_prefix("Error: ").or(line.strip_prefix("error: ")) else {
+            return Vec::new();
         };
-        activity.into_iter().collect()
+        let too_old = Activity::Cause(FailureKind::TargetTooOld);
+        let unknown =
+            ["unexpected argument", "unrecognized subcommand", "unknown configuration field"];
+        if let Some(feature) = error.strip_prefix("Unknown feature flag: ") {
+            vec![Activity::Rejected(feature.trim().to_owned()), too_old]
+        } else if unknown.iter().any(|start| error.starts_with(start)) {
+            vec![too_old]
+        } else if error.starts_with("thread/resume") && error.contains("no rollout found") {
+            vec![Activity::Cause(FailureKind::ConversationLost)]
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn saved(&self, _folders: &Folders, session: &str, since: Timestamp) -> Saved {
+        session_file::read(session, since)
     }
 
     fn is_signed_in(&self, ask: &dyn Fn(&[&str]) -> Option<String>) -> bool {
         let config = user_config().unwrap_or_default();
+        let saved = dotenv(&codex_home().join(".env")).unwrap_or_default();
+        let is_set = |key: &str| {
+            variable(key).is_some()
+                || saved.iter().any(|(name, value)| name == key && !value.is_empty())
+        };
         // A provider of the user's own needs the key that it names, if any, and no login.
         match config.get("model_provider").and_then(toml::Value::as_str) {
-            None | Some("openai") => {
-                variable("CODEX_API_KEY").is_some() || ask(&["login", "status"]).is_some()
-            }
+            None | Some("openai") => is_set("CODEX_API_KEY") || ask(&["login", "status"]).is_some(),
             Some(chosen) => (config.get("model_providers"))
                 .and_then(|all| all.get(chosen)?.get("env_key")?.as_str())
-                .is_none_or(|key| variable(key).is_some()),
+                .is_none_or(is_set),
         }
     }
 
@@ -197,6 +218,11 @@ impl Vendor for Codex {
         [home().join(".codex"), codex_home()].into_iter().flat_map(within).collect()
     }
 
+    fn instruction_names(&self) -> Vec<String> {
+        let names = user_config().unwrap_or_default().remove("project_doc_fallback_filenames");
+        names.and_then(|names| names.try_into().ok()).unwrap_or_default()
+    }
+
     fn servers_file(&self) -> PathBuf {
         codex_home().join("config.toml")
     }
@@ -205,6 +231,11 @@ impl Vendor for Codex {
         let action = format!("finish the entry in {}", self.servers_file().display());
         user_settings::complete(&self.servers_file(), entry).map_err(Error::command(&action))
     }
+}
+
+fn disable(turn: &Turn, features: &[&str], call: &mut Invocation) {
+    let known = features.iter().filter(|feature| turn.may_use(feature));
+    call.add(known.map(|feature| format!("--disable={feature}")));
 }
 
 /// Named after the run, so that no settings file can hold a profile to merge with it.
@@ -231,7 +262,7 @@ fn use_profile(
     set(call, "default_permissions", name.as_str());
     let path = codex_home().join(format!("{name}.config.toml"));
     call.to_remove.push(path.clone());
-    call.files.push((path, profile.to_string()));
+    call.write(path, profile.to_string());
     Ok(())
 }
 

@@ -39,8 +39,8 @@ pub(super) fn restrict(turn: &Turn, call: &mut Invocation) -> Result<()> {
     let unreadable = |why: String| {
         Error::Unenforceable(format!("Codex's list of MCP servers can't be read ({why})"))
     };
-    let listed: Vec<Value> =
-        serde_json::from_str(turn.survey).map_err(|error| unreadable(error.to_string()))?;
+    let listed: Vec<Value> = serde_json::from_str(&turn.learned.servers)
+        .map_err(|error| unreadable(error.to_string()))?;
     let mut servers = Table::new();
     for server in &listed {
         let name = server["name"].as_str().ok_or_else(|| unreadable("one has no name".into()))?;

@@ -28,7 +28,11 @@ pub(super) fn overrides_instructions(cwd: &Path) -> bool {
 
 pub(super) fn provider_variables(config: &Table) -> Vec<&str> {
     let chosen = config.get("model_provider").and_then(toml::Value::as_str).unwrap_or_default();
-    let mut variables = if chosen.contains("bedrock") { vec!["AWS_*"] } else { Vec::new() };
+    let mut variables = match chosen {
+        _ if chosen.contains("bedrock") => vec!["AWS_*"],
+        _ if chosen.contains("gcp") => vec!["GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_*"],
+        _ => Vec::new(),
+    };
     if let Some(provider) = config.get("model_providers").and_then(|all| all.get(chosen)) {
         let headers = provider.get("env_http_headers").and_then(toml::Value::as_table);
         let names = headers.into_iter().flat_map(Table::values).chain(provider.get("env_key"));

@@ -1,12 +1,16 @@
 //! Gemini CLI. It gets a private home, and a policy that allows the granted tools alone.
 
+mod events;
+mod finish_reason;
 mod policy;
 mod private_home;
+mod session_file;
 mod sign_in;
 
 use std::path::{Path, PathBuf};
 
 use agent_policy::{TargetKind, Tool};
+use jiff::Timestamp;
 use serde_json::Value;
 
 use self::policy::policy;
@@ -14,8 +18,8 @@ use self::private_home::{furnish_home, private_dir};
 use self::sign_in::{SIGN_IN_FILES, saved_variables, user_dir};
 use crate::settings_file::{self, home, variable};
 use crate::{
-    Activity, Enforces, Entry, Facts, FailureKind, Invocation, Result, Turn, Usage, Vendor,
-    briefing, take_text, tool_call,
+    Activity, Enforces, Entry, Error, Facts, FailureKind, Folders, Invocation, Result, Saved, Turn,
+    Vendor, briefing,
 };
 
 const TOOLS: [(Tool, &str); 8] = [
@@ -37,8 +41,9 @@ impl Vendor for Gemini {
             name: "gemini",
             kind: TargetKind::Tools,
             tested_version: "0.72.0",
+            oldest_version: "0.61.0",
             sign_in: "Run `gemini` and sign in, or set GEMINI_API_KEY.",
-            model_prefixes: &["gemini-", "auto-gemini", "flash"],
+            model_names: &["gemini-*", "gemma-*", "auto", "auto-gemini*", "flash*", "pro"],
             providers: &["google"],
             small_model: "flash",
             max_prompt_chars: 3 << 20,
@@ -52,6 +57,8 @@ impl Vendor for Gemini {
                 new_denied_paths: false,
                 no_shell: true,
             },
+            limits_turns: true,
+            stream_is_complete: false,
             markers: &[
                 "GEMINI_CLI",
                 "GEMINI_CLI_IDE_*",
@@ -67,10 +74,13 @@ impl Vendor for Gemini {
         let job = turn.job;
         let mut call = Invocation::default();
         call.add(["--output-format=stream-json"]);
-        furnish_home(turn, &mut call)?;
+        let user = sign_in::user_settings()?;
+        let images = turn.image_files(&mut call);
+        furnish_home(turn, &user, images.first().and_then(|image| image.parent()), &mut call)?;
+        finish_reason::have_recorded(turn, &user, &mut call);
         let policy = policy(turn, call.start_in.is_some())?;
         // Not by `--policy`, which splits a path at its commas and then finds no file, silently.
-        call.files.push((private_dir(turn.folders).join("policies/depute.toml"), policy));
+        call.write(private_dir(turn.folders).join("policies/depute.toml"), policy);
         match turn.session {
             Some(id) => call.option("--resume", id),
             None => call.option("--session-id", uuid::Uuid::new_v4()),
@@ -80,51 +90,56 @@ impl Vendor for Gemini {
         // Gemini's own prompt describes tools that are gone, and reads `@word` in ours as an import.
         let instructions = format!(
             "{}\n\nThe working directory is {}. Give tools absolute paths.",
-            briefing::instructions(job, true),
+            briefing::instructions(turn, true),
             turn.cwd.display()
         );
-        call.files.push((turn.input("system.md"), instructions));
+        call.write(turn.input("system.md"), instructions);
         call.set_env("GEMINI_SYSTEM_MD", turn.input("system.md"));
         call.set_env("GEMINI_CLI_NO_RELAUNCH", "true");
         call.set_env("NO_COLOR", "1");
         let dirs: Vec<_> = turn.boundary.workspace().map(|dir| &**dir).chain([turn.cwd]).collect();
         call.stdin = [briefing::TASK_HEADING, &escape_file_references(turn.prompt, &dirs)].concat();
+        // It leaves out an image that is named by `@path`, so the model has to open it.
+        if !images.is_empty() && !turn.has(Tool::Read) {
+            let why = "Gemini CLI shows an image only to an agent that may read files";
+            return Err(Error::Unenforceable(why.to_owned()));
+        }
+        for (number, image) in (1..).zip(&images) {
+            let path = escape_file_references(&image.to_string_lossy(), &dirs);
+            call.stdin += &format!("\nImage {number} is {path}. Open it with read_file first.");
+        }
         Ok(call)
     }
 
-    fn activities(&self, mut event: Value) -> Vec<Activity> {
-        let activity = match event["type"].as_str().unwrap_or_default() {
-            "init" => take_text(&mut event, "/session_id").map(Activity::Session),
-            "message" if event["role"] == "assistant" => {
-                take_text(&mut event, "/content").map(Activity::SaidMore)
+    fn activities(&self, event: Value) -> Vec<Activity> {
+        events::activities(event)
+    }
+
+    fn saved(&self, folders: &Folders, session: &str, since: Timestamp) -> Saved {
+        let saved = session_file::read(&private_dir(folders), session, since);
+        match finish_reason::last(folders) {
+            Some(reason) if reason.eq_ignore_ascii_case("stop") => {
+                Saved { is_finished: true, ..saved }
             }
-            "tool_use" => Some(tool_call(&event["tool_name"], &event["parameters"])),
-            "tool_result" => take_text(&mut event, "/error/message").map(Activity::Warned),
-            // Even a warning, such as a detected loop, means that the answer stops short.
-            "error" => take_text(&mut event, "/message").map(Activity::Failed),
-            "result" => {
-                let count = |key: &str| event["stats"][key].as_u64();
-                let usage = Usage {
-                    input_tokens: count("input_tokens"),
-                    cached_tokens: count("cached"),
-                    output_tokens: count("output_tokens"),
-                    cost_usd: None,
-                };
-                let verdict = if event["status"] == "success" {
-                    Activity::Succeeded(None)
-                } else {
-                    Activity::Failed(take_text(&mut event, "/error/message").unwrap_or_default())
-                };
-                return vec![Activity::Used(usage), verdict];
-            }
-            _ => None,
-        };
-        activity.into_iter().collect()
+            cut_by => Saved { cut_by, ..saved },
+        }
     }
 
     fn is_signed_in(&self, _ask: &dyn Fn(&[&str]) -> Option<String>) -> bool {
-        let keys = ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI"];
-        keys.into_iter().any(|key| variable(key).is_some())
+        let keys = [
+            "GEMINI_API_KEY",
+            "GOOGLE_API_KEY",
+            "GOOGLE_GENAI_USE_VERTEXAI",
+            "GOOGLE_CLOUD_ACCESS_TOKEN",
+            "GEMINI_CLI_USE_COMPUTE_ADC",
+            "CLOUD_SHELL",
+        ];
+        // These take Google Cloud's own credentials, wherever those are.
+        let user = sign_in::user_settings().unwrap_or_default();
+        matches!(
+            sign_in::chosen_way(&user),
+            "vertex-ai" | "compute-default-credentials" | "gateway"
+        ) || keys.into_iter().any(|key| variable(key).is_some())
             || saved_variables(&[])
                 .unwrap_or_default()
                 .iter()
@@ -150,11 +165,23 @@ impl Vendor for Gemini {
     }
 
     fn personal_instructions(&self) -> Vec<PathBuf> {
-        vec![user_dir().join("GEMINI.md")]
+        let names = std::iter::once("GEMINI.md".to_owned()).chain(self.instruction_names());
+        names.map(|name| user_dir().join(name)).collect()
+    }
+
+    fn instruction_names(&self) -> Vec<String> {
+        match sign_in::user_settings().unwrap_or_default()["context"]["fileName"].clone() {
+            Value::String(name) => vec![name],
+            names => serde_json::from_value(names).unwrap_or_default(),
+        }
     }
 
     fn project_sign_in(&self, dir: &Path) -> Result<Vec<PathBuf>> {
-        Ok(Vec::from_iter(Some(dir.join(".gemini/.env")).filter(|file| file.is_file())))
+        Ok(sign_in::project_files(dir))
+    }
+
+    fn is_personal(&self, file: &Path) -> bool {
+        sign_in::is_geminis_own(file)
     }
 
     fn trusts(&self, dir: &Path) -> bool {
@@ -170,20 +197,16 @@ impl Vendor for Gemini {
         user_dir().join("settings.json")
     }
 
-    fn diagnostic(&self, line: &str) -> Option<Activity> {
-        // It would go on without a rule that it can't read.
-        if line.contains("Policy file error") || line.starts_with("Unknown argument") {
-            return Some(Activity::Failed(line.trim().to_owned()));
-        }
-        (line.starts_with("Attempt ") && line.contains(" failed"))
-            .then(|| Activity::Retrying(line.trim().to_owned()))
+    fn diagnostic(&self, line: &str) -> Vec<Activity> {
+        events::diagnostic(line.trim())
     }
 
     /// An HTTP status comes only as the exit code, modulo 256.
     fn kind_of_exit(&self, code: i32) -> Option<FailureKind> {
         match code {
             41 | 145 | 147 => Some(FailureKind::Auth),
-            173 => Some(FailureKind::RateLimited),
+            53 => Some(FailureKind::TurnLimit),
+            146 | 173 => Some(FailureKind::RateLimited),
             _ => None,
         }
     }

@@ -1,5 +1,6 @@
 //! The policy file that leaves Gemini CLI the granted tools alone.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 
 use agent_policy::PROTECTED;
@@ -51,7 +52,7 @@ fn rules_on_paths(turn: &Turn) -> Result<Vec<Value>> {
     let boundary = turn.boundary;
     let settings = |name: &&str| {
         (
-            format!(r#"(|[^"]*[/@ ]){}[ .]*[/"]"#, literal(name.as_ref())),
+            format!(r#"(|[^"]*[/@ ]){}[ .]*[/"]"#, in_any_case(name.as_ref())),
             "It holds hooks or settings.",
         )
     };
@@ -59,13 +60,13 @@ fn rules_on_paths(turn: &Turn) -> Result<Vec<Value>> {
     let closed = boundary.read_only.iter().chain(&boundary.hidden).chain(&boundary.aliases);
     for path in closed.filter_map(|path| path.strip_prefix(turn.cwd).ok()) {
         refused.push((
-            format!(r#"(|\./){}[ .]*[/"]"#, literal(path.as_os_str())),
+            format!(r#"(|\./){}[ .]*[/"]"#, in_any_case(path.as_os_str())),
             "It is protected, or leads to something that is.",
         ));
     }
-    let encoded = r#"[^"]*(\\|%[0-9a-f][0-9a-f])"#;
+    let encoded = r#"[^"]*(\\|%[0-9a-fA-F][0-9a-fA-F])"#;
     refused.push((encoded.into(), "A path can't hold quotes, backslashes or %-escapes."));
-    let roundabout = r#"(@| |file:|\.\./|[^"]*/\.?\.?/)"#;
+    let roundabout = r#"(@| |[fF][iI][lL][eE]:|\.\./|[^"]*/\.?\.?/)"#;
     refused.push((roundabout.into(), "Give the path plainly, with no `..`."));
 
     let rule = |tools: &[&str], path: &str, decision: &str, priority: u16, why: &str| {
@@ -92,19 +93,42 @@ fn rules_on_paths(turn: &Turn) -> Result<Vec<Value>> {
         rule(&["replace"], "[^/]", "deny", 920, "Give file_path as an absolute path.")?,
     ];
     for (path, why) in refused {
-        rules.push(rule(&writers, &format!("(?i){path}"), "deny", 920, why)?);
-        rules.push(rule(&writers, &format!("{cwd}(?i){path}"), "deny", 940, why)?);
+        rules.push(rule(&writers, &path, "deny", 920, why)?);
+        rules.push(rule(&writers, &format!("{cwd}{path}"), "deny", 940, why)?);
     }
     Ok(rules)
 }
 
-/// A pattern for `text` within a JSON string. Gemini's check for risky patterns knows nothing of
-/// backslashes, so punctuation goes by its number.
+/// A pattern for `text` within a JSON string.
 fn literal(text: &OsStr) -> String {
+    pattern(text, |c| c.to_string())
+}
+
+/// The same in any letter case, as a file system may take it. Older versions have no `(?i)`.
+fn in_any_case(text: &OsStr) -> String {
+    pattern(text, |c| {
+        // The Kelvin sign and the long s are cases of these two letters.
+        let others = match c.to_ascii_lowercase() {
+            'k' => "\u{212a}",
+            's' => "\u{17f}",
+            _ => "",
+        };
+        let cases: BTreeSet<_> =
+            c.to_lowercase().chain(c.to_uppercase()).chain(others.chars()).chain([c]).collect();
+        // In a class, an older version would take such a character for two.
+        if cases.len() == 1 || c.len_utf16() > 1 {
+            return c.to_string();
+        }
+        format!("[{}]", String::from_iter(cases))
+    })
+}
+
+/// Gemini's check for risky patterns knows nothing of backslashes, so punctuation goes by its number.
+fn pattern(text: &OsStr, other: fn(char) -> String) -> String {
     let quoted = Value::from(text.to_string_lossy()).to_string();
     let each = |c: char| match c.is_ascii_punctuation() && !"/-_".contains(c) {
         true => format!(r"\x{:02x}", c as u32),
-        false => c.to_string(),
+        false => other(c),
     };
     quoted[1..quoted.len() - 1].chars().map(each).collect()
 }

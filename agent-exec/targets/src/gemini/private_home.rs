@@ -1,6 +1,6 @@
 //! The home that stands in for the user's, and what it takes from theirs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use agent_policy::Thinking;
 use serde_json::{Value, json};
@@ -15,8 +15,14 @@ pub(super) fn private_dir(folders: &Folders) -> PathBuf {
 }
 
 /// The private home hides the user's hooks, servers and policies, and keeps only their sign-in.
-pub(super) fn furnish_home(turn: &Turn, call: &mut Invocation) -> Result<()> {
-    let (dir, user) = (private_dir(turn.folders), sign_in::user_settings()?);
+/// `images` is the folder of the task's images, if it has any.
+pub(super) fn furnish_home(
+    turn: &Turn,
+    user: &Value,
+    images: Option<&Path>,
+    call: &mut Invocation,
+) -> Result<()> {
+    let dir = private_dir(turn.folders);
     let mut settings = json!({
         "security": { "folderTrust": { "enabled": false } },
         "advanced": { "ignoreLocalEnv": true },
@@ -26,22 +32,30 @@ pub(super) fn furnish_home(turn: &Turn, call: &mut Invocation) -> Result<()> {
         // A policy that doesn't load is skipped, and then no other tool must exist.
         "tools": { "core": turn.tool_names(&TOOLS) },
     });
+    for key in ["privacy", "telemetry", "billing", "model", "modelConfigs"] {
+        user.get(key)
+            .filter(|value| value.is_object())
+            .inspect(|&value| settings[key] = value.clone());
+    }
+    for (section, key) in
+        [("security", "auth"), ("general", "maxAttempts"), ("general", "retryFetchErrors")]
+    {
+        user[section].get(key).inspect(|&value| settings[section][key] = value.clone());
+    }
+    turn.job.max_turns.inspect(|&turns| settings["model"]["maxSessionTurns"] = turns.into());
     // Its models think hard by default, and low is the one other level that they all have.
     if turn.job.thinking.is_some_and(|level| level <= Thinking::Low) {
         let lower = |family: &str, thinking: Value| {
             let config = json!({ "generateContentConfig": { "thinkingConfig": thinking } });
             json!({ "match": { "model": family }, "modelConfig": config })
         };
-        settings["modelConfigs"]["customOverrides"] = json!([
+        let overrides = &mut settings["modelConfigs"]["customOverrides"];
+        let mut all = overrides.as_array().cloned().unwrap_or_default();
+        all.extend([
             lower("chat-base-3", json!({ "thinkingLevel": "LOW" })),
             lower("chat-base-2.5", json!({ "thinkingBudget": 1024 })),
         ]);
-    }
-    if let Some(auth) = user["security"].get("auth") {
-        settings["security"]["auth"] = auth.clone();
-    }
-    for key in ["privacy", "telemetry", "model"] {
-        user.get(key).inspect(|&value| settings[key] = value.clone());
+        *overrides = all.into();
     }
     if let Some(server) = &turn.server {
         let entry = json!({ "command": server.program, "args": server.args, "trust": true });
@@ -53,6 +67,7 @@ pub(super) fn furnish_home(turn: &Turn, call: &mut Invocation) -> Result<()> {
         .boundary
         .workspace()
         .filter(|other| other.is_dir() && (is_at_desk || *other != turn.cwd));
+    let others = others.map(PathBuf::as_path).chain(images);
     let mut included = Vec::new();
     for (number, other) in others.enumerate() {
         included.push(format!("$DEPUTE_DIR_{number}"));
@@ -60,9 +75,9 @@ pub(super) fn furnish_home(turn: &Turn, call: &mut Invocation) -> Result<()> {
     }
     settings["context"]["includeDirectories"] = included.into();
     call.set_env("GEMINI_CLI_TRUST_WORKSPACE", is_at_desk.to_string());
-    call.files.push((dir.join("settings.json"), settings.to_string()));
+    call.write(dir.join("settings.json"), settings.to_string());
 
-    sign_in::forward(turn, &user, &dir, call)?;
+    sign_in::forward(turn, user, &dir, call)?;
     call.dirs.push(dir);
     call.writable.push(turn.folders.home.clone());
     call.set_env("GEMINI_CLI_HOME", turn.folders.home.clone());
@@ -76,7 +91,7 @@ fn seat_at_desk(turn: &Turn, call: &mut Invocation) -> bool {
     let desk = turn.folders.home.with_file_name("desk");
     if turn.server.is_some() || desk.is_dir() {
         // It ends the search for a `.env` in the folders above.
-        call.files.push((desk.join(".gemini/.env"), String::new()));
+        call.write(desk.join(".gemini/.env"), String::new());
         call.readable.push(desk.clone());
         call.start_in = Some(desk);
     }

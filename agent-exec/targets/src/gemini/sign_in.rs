@@ -4,12 +4,20 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::settings_file::{self, dotenv, home, variable};
+use crate::settings_file::{self, dotenv, home, keychains, variable};
 use crate::{Error, Invocation, Result, Turn};
 
 /// Files that sign-in reads and rewrites.
 pub(super) const SIGN_IN_FILES: [&str; 3] =
     ["oauth_creds.json", "google_accounts.json", "gemini-credentials.json"];
+const ACCOUNT_VARIABLES: [&str; 6] = [
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
+    "GOOGLE_CLOUD_LOCATION",
+    "GOOGLE_CLOUD_PROJECT",
+    "GOOGLE_CLOUD_PROJECT_ID",
+    "GOOGLE_GENAI_USE_VERTEXAI",
+];
 const KEY_FILE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
 
 pub(super) fn user_dir() -> PathBuf {
@@ -17,15 +25,45 @@ pub(super) fn user_dir() -> PathBuf {
 }
 
 pub(super) fn user_settings() -> Result<Value> {
-    let path = user_dir().join("settings.json");
-    settings_file::json(&path, &without_comments(&settings_file::text(&path)?))
+    settings_in(&user_dir().join("settings.json"))
+}
+
+pub(super) fn settings_in(path: &Path) -> Result<Value> {
+    settings_file::json(path, &without_comments(&settings_file::text(path)?))
+}
+
+/// The way to sign in that the user's settings name, or nothing.
+pub(super) fn chosen_way(user: &Value) -> &str {
+    user["security"]["auth"]["selectedType"].as_str().unwrap_or_default()
+}
+
+/// The files in the project's directory `dir` that it would sign in from, the stronger last.
+pub(super) fn project_files(dir: &Path) -> Vec<PathBuf> {
+    let mut files = vec![dir.join(".env"), dir.join(".gemini/.env")];
+    let has_account = |file: &Path| project_variables(file).is_ok_and(|found| !found.is_empty());
+    files.retain(|file| file.is_file() && (is_geminis_own(file) || has_account(file)));
+    files
+}
+
+pub(super) fn is_geminis_own(file: &Path) -> bool {
+    file.ends_with(".gemini/.env")
+}
+
+/// A plain `.env` belongs to the project's own program, and a writer can make one. So it may name an
+/// account, and never where requests go.
+fn project_variables(file: &Path) -> Result<Vec<(String, String)>> {
+    let mut variables = dotenv(file)?;
+    variables
+        .retain(|(name, _)| is_geminis_own(file) || ACCOUNT_VARIABLES.contains(&name.as_str()));
+    Ok(variables)
 }
 
 /// The variables of the user's own `.env`, and then those of the `projects` files.
 pub(super) fn saved_variables(projects: &[PathBuf]) -> Result<Vec<(String, String)>> {
     let own = [user_dir().join(".env"), user_dir().with_file_name(".env")];
-    let files = own.iter().find(|file| file.is_file()).into_iter().chain(projects);
-    Ok(files.map(|file| dotenv(file)).collect::<Result<Vec<_>>>()?.concat())
+    let own = own.iter().find(|file| file.is_file()).map(|file| dotenv(file));
+    let all = own.into_iter().chain(projects.iter().map(|file| project_variables(file)));
+    Ok(all.collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// Gives the CLI, whose own folder is `private`, the user's sign-in.
@@ -54,10 +92,10 @@ pub(super) fn forward(
         .map(|(_, path)| turn.cwd.join(path));
     if let Some(key) = key.filter(|key| key.is_file()) {
         let copy = turn.input("google-credentials.json");
-        call.files.push((copy.clone(), settings_file::text(&key)?));
+        call.write(copy.clone(), settings_file::text(&key)?);
         call.set_env(KEY_FILE, copy.clone());
         secrets.push(copy);
-    } else if user["security"]["auth"]["selectedType"] != "gemini-api-key" {
+    } else if chosen_way(user) != "gemini-api-key" {
         let gcloud = variable("CLOUDSDK_CONFIG")
             .map_or_else(|| home().join(".config/gcloud"), PathBuf::from);
         secrets.extend(
@@ -76,7 +114,7 @@ pub(super) fn forward(
         return Err(Error::Unenforceable(message));
     }
     call.readable.extend(secrets);
-    call.readable.push(home().join("Library/Keychains"));
+    call.writable.extend(Some(keychains()).filter(|dir| dir.is_dir()));
     Ok(())
 }
 

@@ -41,7 +41,7 @@ const DECORATION: [&str; 9] = [
 impl Schema {
     /// With an object at the root and common keywords only. `None` where too much would be lost,
     /// so that the model had better read the schema itself.
-    pub(crate) fn portable(&self) -> Option<Value> {
+    fn portable(&self) -> Option<Value> {
         let mut schema = simplify(&self.0)?;
         let definitions = self.0.get("$defs").or(self.0.get("definitions"));
         if !is_object(&self.0) {
@@ -54,6 +54,18 @@ impl Schema {
             schema["$defs"] = simplify_each(definitions)?;
         }
         Some(schema)
+    }
+
+    /// For the input of an Anthropic tool, whose top-level keys must be plain words.
+    pub(crate) fn as_tool_input(&self) -> Option<Value> {
+        let is_plain = |key: &String| {
+            (1..=64).contains(&key.len())
+                && key.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+        };
+        let keys_are_plain = |schema: &Value| {
+            schema["properties"].as_object().is_none_or(|all| all.keys().all(is_plain))
+        };
+        self.portable().filter(keys_are_plain)
     }
 
     /// For OpenAI's strict mode: every object closed, every member required, and the optional
@@ -106,11 +118,21 @@ fn simplify_each(members: &Value) -> Option<Value> {
     members.as_object()?.iter().map(each).collect::<Option<Map<_, _>>>().map(Value::Object)
 }
 
+/// Whether a regular expression looks ahead or behind, or refers back to a group.
+fn looks_around(pattern: &str) -> bool {
+    let is_reference = |pair: &[u8]| pair[0] == b'\\' && matches!(pair[1], b'1'..=b'9' | b'k');
+    ["(?=", "(?!", "(?<=", "(?<!"].iter().any(|opening| pattern.contains(opening))
+        || pattern.as_bytes().windows(2).any(is_reference)
+}
+
 fn tighten(schema: &mut Value) -> Option<()> {
     let node = schema.as_object_mut()?;
     if node.contains_key("$ref") {
         node.retain(|keyword, _| keyword == "$ref" || keyword == "$defs");
     } else if !node.contains_key("type") && !node.contains_key("anyOf") {
+        return None;
+    }
+    if node.get("pattern").and_then(Value::as_str).is_some_and(looks_around) {
         return None;
     }
     let kind = node.get("type").cloned().unwrap_or_default();

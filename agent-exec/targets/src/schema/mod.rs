@@ -1,6 +1,7 @@
 //! The shape of a structured answer: read, put to each target in its dialect, and checked here.
 
 mod dialect;
+mod extraction;
 mod jtd;
 
 use serde::{Deserialize, Serialize};
@@ -40,7 +41,7 @@ impl Schema {
     /// The value in `text` that meets the schema, or what is wrong.
     pub fn check(&self, text: &str) -> Result<Value, String> {
         let validator = jsonschema::validator_for(&self.0).map_err(|error| describe(&error))?;
-        let mut value = extract(text)?;
+        let mut value = extraction::extract(text)?;
         if !dialect::is_object(&self.0)
             && let Some(inner) = dialect::unwrapped(&value)
             && (validator.is_valid(inner) || !validator.is_valid(&value))
@@ -91,23 +92,4 @@ fn describe(error: &jsonschema::ValidationError) -> String {
     let path = error.instance_path().to_string();
     let place = if path.is_empty() { "the top level" } else { &path };
     format!("at {place}: {}", shorten(&error.to_string(), 300))
-}
-
-/// Models like to put JSON in a code fence, or after a sentence.
-fn extract(text: &str) -> Result<Value, String> {
-    let whole = serde_json::from_str(text);
-    let between = |open: &str, close: &str| {
-        let (start, end) = (text.find(open)?, text.rfind(close)? + close.len());
-        text.get(start..end)
-    };
-    let fenced = between("```", "```")
-        .and_then(|block| Some(block.split_once('\n')?.1.trim_end_matches('`')));
-    let mut bare: Vec<_> = [between("{", "}"), between("[", "]")].into_iter().flatten().collect();
-    // The longer one holds the other.
-    bare.sort_by_key(|part| std::cmp::Reverse(part.len()));
-    let mut parts = fenced.into_iter().chain(bare);
-    whole.or_else(|error| {
-        let found = parts.find_map(|part| serde_json::from_str(part).ok());
-        found.ok_or_else(|| format!("- it is not JSON: {error}"))
-    })
 }

@@ -1,0 +1,128 @@
+//! The instruction files and the skills that a run is sent. No link or import in a project leads
+//! to a file that the child could not open itself.
+
+use std::path::Path;
+use std::time::Instant;
+
+use agent_def::excerpt;
+use agent_discovery::{Instructions, MAX_INSTRUCTION_BYTES, Roots, find_skill};
+use agent_exec::{Privacy, Skill};
+use agent_policy::Grant;
+use depute_worktree::is_tracked;
+
+/// What decides which files one run may be sent.
+pub(crate) struct Briefing<'a> {
+    pub(crate) grant: &'a Grant,
+    pub(crate) privacy: &'a Privacy,
+    pub(crate) roots: &'a Roots,
+    pub(crate) deadline: Option<Instant>,
+}
+
+impl Briefing<'_> {
+    /// The user's own for the run's vendor, then the project's: what each is called, and its text.
+    pub(crate) fn instructions(&self, notes: &mut Vec<String>) -> Vec<(String, String)> {
+        let mut instructions = Instructions::new(&self.roots.home);
+        if let Some(vendor) = depute_targets::vendor(self.grant.target()) {
+            instructions.more_names = vendor.instruction_names();
+            for path in vendor.personal_instructions() {
+                instructions.add(&path, &|_, _| None);
+                instructions.add_rules(&path, &|_, _| None);
+            }
+        }
+        let (root, main) = (self.privacy.root(), self.privacy.main_worktree());
+        instructions
+            .add_project(root, self.grant.cwd(), &|path, content| self.objection(path, content));
+        if let Some(main) = main {
+            self.add_untracked(main, &mut instructions);
+        }
+
+        let name = |path: &Path| {
+            let mut trees = std::iter::once(root).chain(main);
+            trees
+                .find_map(|tree| path.strip_prefix(tree).ok())
+                .unwrap_or(path)
+                .display()
+                .to_string()
+        };
+        let skipped = instructions.skipped.iter();
+        notes.extend(
+            skipped.map(|(path, why)| {
+                format!("the instructions in {} are not sent: {why}", name(path))
+            }),
+        );
+        instructions.files.iter().map(|(path, text)| (name(path), text.clone())).collect()
+    }
+
+    /// A linked worktree lacks the main one's untracked files, such as `CLAUDE.local.md`. Its tracked
+    /// ones are its own branch's business.
+    fn add_untracked(&self, main: &Path, instructions: &mut Instructions) {
+        let root = self.privacy.root();
+        let objection = |path: &Path, content: &[u8]| {
+            let below = path.strip_prefix(main).unwrap_or(path);
+            let is_the_branchs = || {
+                root.join(below).exists()
+                    || !matches!(is_tracked(path, self.deadline), Ok(Some(false)))
+            };
+            let is_unwanted = !path.starts_with(main) || (path.is_file() && is_the_branchs());
+            is_unwanted
+                .then(String::new)
+                .or_else(|| self.privacy.objection(path, content, self.deadline))
+        };
+        let skipped = instructions.skipped.len();
+        let below = self.grant.cwd().strip_prefix(root).unwrap_or(Path::new(""));
+        instructions.add_project(main, &main.join(below), &objection);
+        let reported = instructions.skipped.split_off(skipped).into_iter();
+        instructions.skipped.extend(reported.filter(|(_, why)| !why.is_empty()));
+    }
+
+    /// Those that the agent's file names. One that can't be had is noted.
+    pub(crate) fn skills(&self, notes: &mut Vec<String>) -> Vec<Skill> {
+        let (mut skills, mut room) = (Vec::<Skill>::new(), MAX_INSTRUCTION_BYTES);
+        for name in &self.grant.agent().definition.skills {
+            match self.skill(name) {
+                Ok(skill) if skills.iter().any(|known| known.dir == skill.dir) => {}
+                Ok(skill) if skill.text.len() <= room => {
+                    room -= skill.text.len();
+                    skills.push(skill);
+                }
+                Ok(_) => notes.push(not_sent(name, "skills are limited to 256 KiB in all")),
+                Err(note) => notes.push(note),
+            }
+        }
+        skills
+    }
+
+    fn skill(&self, name: &str) -> Result<Skill, String> {
+        let own_plugin = self.grant.agent().plugin_root.as_deref();
+        let mut found =
+            find_skill(self.roots, own_plugin, name).map_err(|problem| problem.cause)?;
+        let real =
+            |path: &Path| path.canonicalize().map_err(|error| not_sent(name, &error.to_string()));
+        found.dir = real(&found.dir)?;
+        let text = found.text().map_err(|problem| not_sent(name, &problem.cause))?;
+        let file = real(&found.file())?;
+        let objection = match found.is_projects {
+            true => {
+                self.objection(&found.dir, &[]).or_else(|| self.objection(&file, text.as_bytes()))
+            }
+            false => self.privacy.check_added(&found.dir).err().map(|error| error.to_string()),
+        };
+        let skill =
+            Skill { name: name.to_owned(), dir: found.dir, plugin_root: found.plugin_root, text };
+        objection.map_or(Ok(skill), |why| Err(not_sent(name, &why)))
+    }
+
+    /// Why a file that the project names must not be sent, if it must not.
+    fn objection(&self, path: &Path, content: &[u8]) -> Option<String> {
+        let mut readable =
+            self.grant.add_dirs().iter().map(|dir| &**dir).chain([self.privacy.root()]);
+        match readable.any(|dir| path.starts_with(dir)) {
+            true => self.privacy.objection(path, content, self.deadline),
+            false => Some("it leads out of the project".to_owned()),
+        }
+    }
+}
+
+fn not_sent(skill: &str, why: &str) -> String {
+    format!("the skill `{}` is not sent: {why}", excerpt(skill, 80))
+}

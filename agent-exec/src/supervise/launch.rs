@@ -1,0 +1,68 @@
+//! From what a driver describes to processes that run.
+
+use std::path::PathBuf;
+
+use depute_targets::{Image, Invocation, Learned, Turn};
+
+use super::child::{Exit, Listener, Scene};
+use super::nested::Switchboard;
+use super::preparation::Workplace;
+use crate::store::{Memory, make_dir, write_private};
+use crate::{FailureKind, Outcome};
+
+/// What changes from one call of a run's target to the next.
+pub(super) struct Asked<'a> {
+    pub(super) prompt: &'a str,
+    pub(super) images: &'a [Image],
+    pub(super) memory: &'a Memory,
+    pub(super) learned: &'a Learned,
+}
+
+/// Describes a process for a turn, if there is one to run.
+pub(super) type Describe<'a> = &'a dyn Fn(&Turn) -> depute_targets::Result<Option<Invocation>>;
+
+/// Puts the processes that are described in place, and runs them side by side.
+pub(super) fn launch<const N: usize>(
+    scene: &Scene,
+    workplace: &Workplace,
+    Asked { prompt, images, memory, learned }: Asked,
+    processes: [(Describe, &mut dyn Listener); N],
+) -> Result<[Option<Exit>; N], Outcome> {
+    let turn = Turn {
+        job: &scene.plan.job,
+        folders: &scene.plan.folders(),
+        boundary: &workplace.boundary,
+        isolated: memory.worktree.is_some(),
+        cwd: &workplace.cwd,
+        prompt,
+        images,
+        session: memory.session.as_deref(),
+        server: scene.switchboard.as_ref().map(Switchboard::client),
+        learned,
+    };
+    let (mut calls, mut is_run) = (Vec::new(), [false; N]);
+    for (number, (describe, listener)) in processes.into_iter().enumerate() {
+        let Some(call) = describe(&turn).map_err(cannot_start)? else { continue };
+        let leftovers = scene.holdings.dir.expect_leftovers(&call.to_remove, &call.placeholders);
+        leftovers.and_then(|()| lay_out(&call)).map_err(cannot_start)?;
+        calls.push((call, listener));
+        is_run[number] = true;
+    }
+    let mut exits = scene.run(&turn, &mut calls)?.into_iter();
+    Ok(is_run.map(|is_run| is_run.then(|| exits.next()).flatten()))
+}
+
+/// Puts the directories, files and links that a process needs in place.
+fn lay_out(call: &Invocation) -> crate::Result<()> {
+    let parents = call.files.iter().filter_map(|(path, _)| path.parent());
+    call.dirs.iter().map(PathBuf::as_path).chain(parents).try_for_each(make_dir)?;
+    for (link, original) in &call.links {
+        let _ = std::fs::remove_file(link);
+        std::os::unix::fs::symlink(original, link).map_err(crate::Error::io("link", link))?;
+    }
+    call.files.iter().try_for_each(|(path, content)| write_private(path, content))
+}
+
+pub(super) fn cannot_start(why: impl std::fmt::Display) -> Outcome {
+    Outcome::failed(FailureKind::StartFailed, why.to_string())
+}
