@@ -9,6 +9,7 @@ use agent_policy::Parent;
 use serde_json::{Map, Value, json};
 use tokio::sync::mpsc::UnboundedSender;
 
+use super::arguments::checked;
 use super::boundary::Boundary;
 use super::page::{self, MOST_RUNS, PAGE_BYTES};
 use super::tools::Tool;
@@ -43,6 +44,8 @@ pub(super) struct Reply {
     pub(super) failed: bool,
     /// The runs whose ending it reports.
     pub(super) read: Vec<RunId>,
+    /// The runs whose result it gives to the end, which settles their events.
+    pub(super) delivered: Vec<RunId>,
 }
 
 impl Call {
@@ -51,14 +54,17 @@ impl Call {
         let failed = outcome.is_err();
         let mut body = outcome.unwrap_or_else(|problem| self.reworded(problem).to_json());
 
-        let runs = body["runs"].as_array().into_iter().flatten().chain([&body]);
-        let ended = runs.filter(|run| !matches!(run["state"].as_str(), Some("queued" | "running")));
-        let read: Vec<_> = ended.filter_map(|run| RunId::parse(run["run_id"].as_str()?)).collect();
+        let ended = ended_in(&body);
+        let id = |run: &&Value| RunId::parse(run["run_id"].as_str()?);
+        let read: Vec<_> = ended.iter().filter_map(id).collect();
+        let has_results = tool != Tool::Apply && body.get("diff").is_none();
+        let whole = ended.iter().filter(|run| has_results && run["next_offset"].is_null());
+        let delivered = whole.filter_map(id).collect();
         let unread = self.session.unread.finished(&self.session.store, &read);
         if !unread.is_empty() {
             body["finished_unread"] = json!(unread);
         }
-        let _ = self.updates.send(Update::Reply(Reply { body, failed, read }));
+        let _ = self.updates.send(Update::Reply(Reply { body, failed, read, delivered }));
     }
 
     fn dispatch(&self, tool: Tool, mut arguments: Fields) -> Result<Value> {
@@ -216,19 +222,14 @@ impl Call {
     }
 }
 
-/// A misspelt parameter could be a restriction, so none is passed over.
-pub(super) fn checked(tool: Tool, mut arguments: Map<String, Value>) -> Result<Fields> {
-    // Gemini CLI adds `wait_for_previous` to every tool's schema, for its own use.
-    arguments.retain(|name, value| !value.is_null() && name != "wait_for_previous");
-    let known = tool.parameters();
-    if let Some(name) = arguments.keys().find(|name| !known.contains_key(*name)) {
-        let names: Vec<_> = known.keys().map(String::as_str).collect();
-        let hint = format!("The parameters are {}.", names.join(", "));
-        return Err(Problem::input(format!("Unknown parameter `{name}`.")).hint(hint));
-    }
-    Ok(Fields(arguments))
+/// The runs and batches in a reply that have ended.
+fn ended_in(body: &Value) -> Vec<&Value> {
+    let inner = ["runs", "tasks"].into_iter().filter_map(|key| body[key].as_array()).flatten();
+    let has_ended =
+        body["state"].as_str().is_some_and(|state| !["queued", "running"].contains(&state));
+    inner.flat_map(ended_in).chain(has_ended.then_some(body)).collect()
 }
 
 fn run_id(arguments: &mut Fields) -> Result<String> {
-    arguments.take("run_id")?.ok_or_else(|| Problem::input("`run_id` is required."))
+    arguments.text("run_id")?.ok_or_else(|| Problem::input("`run_id` is required."))
 }

@@ -1,14 +1,13 @@
 //! The protocol's side of a call: roots, progress, cancellation and the shape of the result.
 
-use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
-    PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion, ServerCapabilities,
-    ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, InputRequest,
+    InputRequiredResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
+    ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -20,6 +19,8 @@ use super::boundary::Boundary;
 use super::calls::{Call, Update};
 use super::tools::{self, Tool};
 
+/// The name of the one question that a reply may ask.
+const ROOTS: &str = "roots";
 const ROOTS_PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) struct Handler {
@@ -36,35 +37,50 @@ impl Handler {
         self.roots.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// `None` when the client has roots and doesn't say which. It is asked again at the next call.
+    /// The client's roots. `Ok(None)` when it has some and doesn't say which; it is asked again at
+    /// the next call. The error is the reply that asks for them.
     #[allow(deprecated, reason = "Claude Code and Gemini CLI name their directories this way")]
-    async fn roots(&self, context: &RequestContext<RoleServer>) -> Option<Vec<PathBuf>> {
-        if let Some(roots) = self.known_roots().clone() {
-            return Some(roots);
-        }
+    async fn roots(
+        &self,
+        request: &CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<Option<Vec<PathBuf>>, InputRequiredResult> {
         // A run's own directory bounds it, whatever its CLI claims.
         let offered = context.client_capabilities().is_some_and(|client| client.roots.is_some());
         if !offered || self.session.run.is_some() {
-            return Some(Vec::new());
+            return Ok(Some(Vec::new()));
         }
-        let listed =
-            tokio::time::timeout(ROOTS_PATIENCE, context.peer.list_roots()).await.ok()?.ok()?;
-        let roots: Vec<_> =
-            listed.roots.iter().filter_map(|root| Boundary::root(&root.uri)).collect();
-        (!roots.is_empty()).then(|| self.known_roots().insert(roots).clone())
+        // From 2026-07-28 a server asks by its reply, and the client calls again with the answer.
+        // Nothing says when the roots change, so they are not kept.
+        if context.protocol_version().is_some_and(|version| !version.has_initialize()) {
+            if request.request_state.is_none() && request.input_responses.is_none() {
+                let question = InputRequest::ListRoots(Default::default());
+                let questions = [(ROOTS.to_owned(), question)].into_iter().collect();
+                return Err(InputRequiredResult::new(Some(questions), Some(ROOTS.to_owned())));
+            }
+            return Ok(directories(&json!(request.input_responses)[ROOTS]));
+        }
+        if let Some(roots) = self.known_roots().clone() {
+            return Ok(Some(roots));
+        }
+        let listed = tokio::time::timeout(ROOTS_PATIENCE, context.peer.list_roots()).await;
+        let roots = listed.ok().and_then(|listed| directories(&json!(listed.ok()?)));
+        self.known_roots().clone_from(&roots);
+        Ok(roots)
     }
+}
+
+/// The directories in an answer to `roots/list`, if it names any.
+fn directories(answer: &Value) -> Option<Vec<PathBuf>> {
+    let roots =
+        answer["roots"].as_array()?.iter().filter_map(|root| Boundary::root(root["uri"].as_str()?));
+    Some(roots.collect::<Vec<_>>()).filter(|roots| !roots.is_empty())
 }
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("depute", env!("CARGO_PKG_VERSION")))
-    }
-
-    /// Later revisions have no handshake, and so no way to ask a client for its roots.
-    fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
-        let known = ProtocolVersion::KNOWN_VERSIONS.iter();
-        known.filter(|&version| *version <= ProtocolVersion::V_2025_11_25).cloned().collect()
     }
 
     async fn list_tools(
@@ -78,17 +94,22 @@ impl ServerHandler for Handler {
 
     async fn call_tool(
         &self,
-        request: CallToolRequestParams,
+        mut request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = request.name.strip_prefix(&self.session.prefix).and_then(Tool::named);
         let unknown =
             || ErrorData::invalid_params(format!("Unknown tool {:?}.", request.name), None);
         let tool = tool.ok_or_else(unknown)?;
-        let arguments = request.arguments.unwrap_or_default();
+        let arguments = request.arguments.take().unwrap_or_default();
         let needs_roots = matches!(tool, Tool::Start | Tool::Apply | Tool::List | Tool::Events)
-            || arguments.get("view").is_some();
-        let roots = if needs_roots { self.roots(&context).await } else { Some(Vec::new()) };
+            || arguments.get("view").is_some_and(|view| view == "diff");
+        let roots =
+            if needs_roots { self.roots(&request, &context).await } else { Ok(Some(Vec::new())) };
+        let roots = match roots {
+            Ok(roots) => roots,
+            Err(question) => return Ok(CallToolResponse::InputRequired(question)),
+        };
         let admitted = match Boundary::new(&self.session.dir, roots) {
             Ok(boundary) => {
                 self.session.open_files.take(tool, &arguments).await.map(|files| (boundary, files))
@@ -104,8 +125,7 @@ impl ServerHandler for Handler {
         let (abandoned, _attending) = std::io::pipe().map_err(internal)?;
         let (updates, mut received) = mpsc::unbounded_channel();
         let token = context.meta.get_progress_token();
-        let client =
-            context.peer.peer_info().map(|info| info.client_info.name.clone()).unwrap_or_default();
+        let client = context.client_info().map(|client| client.name).unwrap_or_default();
         let mut parent = self.session.parent.clone();
         parent.read_only |= is_read_only(&client, &json!(context.meta));
         let call = Call {
@@ -127,6 +147,7 @@ impl ServerHandler for Handler {
             match (context.ct.run_until_cancelled(received.recv()).await.flatten(), &token) {
                 (Some(Update::Reply(reply)), _) => {
                     self.session.unread.forget(&reply.read);
+                    reply.delivered.iter().for_each(|run| self.session.store.settle_event(run));
                     let result = match reply.failed {
                         true => CallToolResult::structured_error(reply.body),
                         false => CallToolResult::structured(reply.body),

@@ -2,6 +2,8 @@
 //!
 //! Each call runs on a thread of its own, through the same blocking code as the commands.
 
+mod arguments;
+mod batches;
 mod boundary;
 mod calls;
 mod catalog;

@@ -4,7 +4,8 @@ use agent_exec::{Detach, Mode, Subject, Until};
 use agent_policy::Refusal;
 use serde_json::{Map, Value};
 
-use super::calls::{Call, checked};
+use super::arguments::{checked, is_blank};
+use super::calls::Call;
 use super::tools::Tool;
 use depute::app::App;
 use depute::batch_file::{self, Fields};
@@ -26,8 +27,8 @@ impl Call {
         let intake = Intake::new(&app, &self.parent, self.session.run.clone())?;
         let patience = arguments.parsed("wait", span::parse)?.unwrap_or_default();
         let queue = arguments.take("queue")?.unwrap_or_default();
-        let resume = arguments.take::<String>("resume")?.filter(|id| !id.is_empty());
-        let tasks = arguments.take::<Vec<Value>>("tasks")?.filter(|tasks| !tasks.is_empty());
+        let resume = arguments.text("resume")?;
+        let tasks = arguments.take::<Vec<Value>>("tasks")?;
         let shared = as_task(arguments);
 
         let begun = match (tasks, resume) {
@@ -86,7 +87,7 @@ impl Call {
         }
         let task = |task: Value| {
             let Value::Object(mut fields) = task else { return Ok(task) };
-            let id = fields.shift_remove_entry("id");
+            let id = fields.shift_remove_entry("id").filter(|(_, id)| !is_blank(id));
             let mut fields = as_task(checked(Tool::Start, fields)?);
             fields.extend(id);
             Ok(Value::Object(fields))

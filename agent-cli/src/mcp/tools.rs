@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::arguments::CURRENT_CHANGE;
 use super::{Session, catalog};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,9 +61,11 @@ impl Tool {
                  Read them first with {p}agent_status, view \"diff\"."
             ),
             Self::List => "The agents that can be started, and the installed targets.".into(),
-            Self::Events => "This project's finished runs that are not acknowledged, including \
+            Self::Events => {
+                "This project's finished runs whose result nobody has fetched, including \
                 those of earlier conversations."
-                .into(),
+                    .into()
+            }
         }
     }
 
@@ -86,8 +89,8 @@ impl Tool {
                 "timeout": number("Seconds that it may run. Default 900"),
                 "schema": { "type": "object", "description": "JSON Schema for the answer" },
                 "plan": flag("Ask for a plan only"),
-                "diff": text("Adds a git diff: \"\" for the current change, or BASE, or A...B"),
-                "attach": list("Text files to add"),
+                "diff": text(&format!("Adds a git diff: \"{CURRENT_CHANGE}\" for the current change, or BASE, or A...B")),
+                "attach": list("Text files or images to add"),
                 "add_dirs": list("More directories that it may read"),
                 "isolate": flag("Write in a worktree, to apply later. Needs workspace_write"),
                 "queue": flag("Wait for a slot if all are busy"),

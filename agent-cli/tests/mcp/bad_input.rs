@@ -84,8 +84,8 @@ fn each_mistake_gets_its_error_and_the_server_lives_on() {
     let mut client = connect(&sandbox, &[]);
     for (tool, arguments, kind, words) in [
         ("agent_status", json!({ "run_id": "../x" }), "unknown_run", "agent_start"),
-        ("agent_cancel", json!({ "run_id": "" }), "unknown_run", "No run"),
-        ("agent_status", json!({ "run_id": 7 }), "invalid_input", "`run_id`"),
+        ("agent_cancel", json!({ "run_id": "" }), "invalid_input", "`run_id` is required"),
+        ("agent_status", json!({ "run_id": [7] }), "invalid_input", "`run_id`"),
         ("agent_status", json!({ "run_id": "a", "offset": -1 }), "invalid_input", "`offset`"),
         ("agent_wait", json!({ "run_ids": [] }), "invalid_input", "`run_ids`"),
         ("agent_start", json!({ "prompt": 7 }), "invalid_input", "`prompt`"),
@@ -108,7 +108,7 @@ fn each_mistake_gets_its_error_and_the_server_lives_on() {
     ] {
         assert_refused(&client.call(tool, arguments), kind, words);
     }
-    for (line, code) in [("{\"jsonrpc\": ", -32700), ("[1]", -32600), (r#"{"id": "x"}"#, -32600)] {
+    for (line, code) in [("{\"jsonrpc\": ", -32700), ("[]", -32600), (r#"{"id": "x"}"#, -32600)] {
         client.send_line(line);
         assert_eq!(client.receive(|message| message["error"].is_object())["error"]["code"], code);
     }

@@ -2,11 +2,13 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod arguments;
 mod bad_input;
 mod bounds;
 mod clients;
 mod nested;
 mod results;
+mod revisions;
 mod setup;
 mod work;
 
