@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::{fs, io, process};
 
 use crate::state::{Job, TicketId};
-use crate::{Error, Lifeline, Liveness, Tether, os};
+use crate::{Error, Lifeline, Liveness, Lookout, Tether, os};
 
 #[derive(Debug, Clone)]
 pub(crate) struct LifelineDir(PathBuf);
@@ -33,8 +33,12 @@ impl LifelineDir {
     }
 
     /// `Ok(None)` proves that the holders are gone. An error proves nothing.
-    pub(crate) fn tether(&self, id: TicketId) -> io::Result<Option<Tether>> {
+    fn tether(&self, id: TicketId) -> io::Result<Option<Tether>> {
         Tether::open_existing(&self.file(id))
+    }
+
+    pub(crate) fn lookout(&self, id: TicketId) -> Lookout {
+        Lookout::new(self.file(id))
     }
 
     pub(crate) fn is_abandoned(&self, id: TicketId) -> bool {
@@ -58,7 +62,7 @@ impl LifelineDir {
 
     /// What can't be removed now is found again by a later sweep.
     pub(crate) fn remove(&self, id: TicketId) {
-        let _ = fs::remove_file(self.file(id));
+        Lifeline::remove(&self.file(id));
     }
 
     pub(crate) fn list(&self) -> Result<Vec<TicketId>, Error> {

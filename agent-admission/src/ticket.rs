@@ -1,7 +1,8 @@
+use std::collections::HashMap;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -9,13 +10,10 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use crate::gate::PATIENCE;
 use crate::rules::{Rules, Verdict};
 use crate::state::{Job, TicketId, Waiter};
-use crate::{BirthToken, Busy, Error, Gate, Lifeline, Tether};
+use crate::{BirthToken, Busy, Error, Gate, Lifeline, Lookout};
 
 /// How long to wait for the lock when there is a way on without it.
 const SHORT_PATIENCE: Duration = Duration::from_secs(2);
-
-/// How soon to look again at a holder whose lifeline can't be watched, as when it was deleted.
-const BLIND_WAIT: Duration = Duration::from_secs(1);
 
 /// One job's claim on a [`Gate`]: nothing at first, then a place in the queue or a slot.
 ///
@@ -81,8 +79,13 @@ impl Ticket {
     /// keeps its place for when it calls again.
     pub fn wait_turn(&self, interrupt: &[BorrowedFd<'_>]) -> Result<Turn, Error> {
         let (mut watch, mut timeout) = (Vec::new(), Some(Duration::ZERO));
+        let mut lookouts = HashMap::new();
         loop {
-            if self.sleep(interrupt, &watch, timeout)? {
+            lookouts.retain(|id, _| watch.contains(id));
+            for &id in &watch {
+                lookouts.entry(id).or_insert_with(|| self.gate.lifelines.lookout(id));
+            }
+            if self.sleep(interrupt, &mut lookouts, timeout)? {
                 return Ok(Turn::Interrupted);
             }
             (watch, timeout) = match self.take_turn() {
@@ -93,6 +96,12 @@ impl Ticket {
                 Err(error) => return Err(error),
             };
         }
+    }
+
+    /// What shows that the ticket's holders live. One that holds it for long should
+    /// [`accept`](Lifeline::accept) the waiters that watch it.
+    pub fn lifeline(&self) -> &Lifeline {
+        &self.lifeline
     }
 
     /// Gives up the slot or the place in the queue, and wakes those who wait. Safe to repeat.
@@ -168,25 +177,24 @@ impl Ticket {
         Ok(verdict)
     }
 
-    /// Blocks until the bell rings, one of `watch` is gone, `timeout` passes or one of `interrupt`
+    /// Blocks until the bell rings, one of `lookouts` wakes, `timeout` passes or one of `interrupt`
     /// is ready. Returns whether it was the last.
     fn sleep(
         &self,
         interrupt: &[BorrowedFd<'_>],
-        watch: &[TicketId],
+        lookouts: &mut HashMap<TicketId, Lookout>,
         mut timeout: Option<Duration>,
     ) -> Result<bool, Error> {
-        let mut tethers: Vec<Tether> = Vec::new();
-        for id in watch {
-            match self.gate.lifelines.tether(*id) {
-                Ok(Some(tether)) => tethers.push(tether),
-                Ok(None) => timeout = Some(Duration::ZERO),
-                Err(_) => timeout = Some(timeout.unwrap_or(BLIND_WAIT).min(BLIND_WAIT)),
-            }
+        for lookout in lookouts.values_mut() {
+            let patience = match lookout.look() {
+                Ok(false) => Some(Duration::ZERO),
+                _ => lookout.next_look().map(|at| at.saturating_duration_since(Instant::now())),
+            };
+            timeout = timeout.into_iter().chain(patience).min();
         }
-        let readable = interrupt.iter().copied().chain([self.as_fd()]);
-        let mut fds: Vec<_> = readable.map(|fd| PollFd::new(fd, PollFlags::POLLIN)).collect();
-        fds.extend(tethers.iter().map(|tether| PollFd::new(tether.as_fd(), PollFlags::empty())));
+        let own = lookouts.values().filter_map(Lookout::fd).chain([self.lifeline.as_fd()]);
+        let all = interrupt.iter().copied().chain(own);
+        let mut fds: Vec<_> = all.map(|fd| PollFd::new(fd, PollFlags::POLLIN)).collect();
         let timeout = timeout.map_or(PollTimeout::NONE, |timeout| {
             let millis = timeout.as_nanos().div_ceil(1_000_000);
             PollTimeout::try_from(millis).unwrap_or(PollTimeout::MAX)
@@ -201,7 +209,7 @@ impl Ticket {
     }
 }
 
-/// The ticket's lifeline. A forked child that closes descriptors must keep this one.
+/// The pipe of the ticket's lifeline. A forked child that closes descriptors must keep this one.
 impl AsFd for Ticket {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.lifeline.as_fd()

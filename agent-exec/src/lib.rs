@@ -60,6 +60,6 @@ pub use run_id::RunId;
 pub use runner::{Job, Mode, Options, Preview, Runner, Started, title_of};
 pub use store::{
     Applied, Batch, BatchTask, CANCEL_PATIENCE, Changes, Event, Landing, LogReader, RETENTION,
-    RunView, Settled, Store, Subject, Swept, Until,
+    RunView, Settled, Store, Subject, Swept, Until, Waiter,
 };
 pub use supervise::{Caller, Detach, NestedCaller, relay, serve_if_asked};

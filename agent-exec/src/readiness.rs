@@ -15,7 +15,7 @@ pub enum Wake<'a> {
     Readable(BorrowedFd<'a>),
     /// There is room to write, or the other end is gone.
     Writable(BorrowedFd<'a>),
-    /// The other end is gone.
+    /// The other end is gone. Not for a named pipe, of which macOS never says so.
     Closed(BorrowedFd<'a>),
     /// Keeps a place in a list whose entry no longer matters.
     Never,

@@ -1,10 +1,12 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::sync::LazyLock;
 
 use nix::errno::Errno;
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
+use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use nix::time::ClockId;
 use nix::unistd::{Pid, getpgid};
 
@@ -59,4 +61,9 @@ pub(crate) fn write_without_sigpipe(mut pipe: &File, bytes: &[u8]) -> io::Result
     }
     mask.thread_set_mask()?;
     written
+}
+
+/// A Unix socket that `exec` closes.
+pub(crate) fn stream_socket() -> io::Result<OwnedFd> {
+    Ok(socket(AddressFamily::Unix, SockType::Stream, SockFlag::SOCK_CLOEXEC, None)?)
 }

@@ -3,12 +3,14 @@
 use std::ffi::CStr;
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::LazyLock;
 use std::{mem, ptr};
 
 use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::libc;
+use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use nix::time::ClockId;
 
 use super::Process;
@@ -70,4 +72,11 @@ pub(crate) fn write_without_sigpipe(mut pipe: &File, bytes: &[u8]) -> io::Result
     // SAFETY: the descriptor is open, and this command takes one integer.
     Errno::result(unsafe { libc::fcntl(pipe.as_raw_fd(), F_SETNOSIGPIPE, 1) })?;
     pipe.write(bytes)
+}
+
+/// A Unix socket that `exec` closes.
+pub(crate) fn stream_socket() -> io::Result<OwnedFd> {
+    let socket = socket(AddressFamily::Unix, SockType::Stream, SockFlag::empty(), None)?;
+    fcntl(&socket, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
+    Ok(socket)
 }

@@ -11,7 +11,7 @@ use std::time::Duration;
 use linux as this;
 #[cfg(target_os = "macos")]
 use macos as this;
-pub(crate) use this::{boot_id, pid_namespace, process, write_without_sigpipe};
+pub(crate) use this::{boot_id, pid_namespace, process, stream_socket, write_without_sigpipe};
 
 /// What the system says about a PID.
 pub(crate) enum Process {

@@ -70,7 +70,7 @@ fn processes_killed_in_mid_update_never_damage_the_state() {
         drop(scene.admit(&[]).unwrap());
     }
     assert_eq!(scene.counts(), (1, 0));
-    assert_eq!(scene.lifelines().len(), 1);
+    assert_eq!(scene.lifelines().len(), 2);
 }
 
 #[test]

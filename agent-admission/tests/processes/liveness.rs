@@ -3,7 +3,7 @@ use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use agent_admission::{BirthToken, Busy, Error, Lifeline, Liveness, Tether};
+use agent_admission::{BirthToken, Busy, Error, Lifeline, Liveness, Lookout, Tether};
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::Signal;
 
@@ -113,7 +113,7 @@ fn a_zombie_is_dead_whatever_its_name() {
 }
 
 #[test]
-fn a_lifeline_rings_until_drained_and_its_tether_reports_its_end() {
+fn a_lifeline_rings_until_drained_and_its_lookout_reports_its_end() {
     let scene = Scene::new(slots(1));
     let path = scene.dir.with_file_name("bell");
     let events = |fd: &dyn AsFd, millis: u16| {
@@ -128,11 +128,37 @@ fn a_lifeline_rings_until_drained_and_its_tether_reports_its_end() {
     (0..70_000).for_each(|_| tether.ring());
     assert_eq!(events(&lifeline, 0), PollFlags::POLLIN);
     lifeline.drain();
-    assert!(events(&lifeline, 0).is_empty() && events(&tether, 0).is_empty());
+    assert!(events(&lifeline, 0).is_empty());
+
+    // One is accepted, and one stays in the backlog.
+    let mut lookouts = [Lookout::new(&path), Lookout::new(&path)];
+    assert!(lookouts[0].look().unwrap());
+    lifeline.accept();
+    assert!(lookouts[1].look().unwrap());
+    assert!(lookouts.iter().all(|lookout| events(&lookout.fd().unwrap(), 0).is_empty()));
 
     drop(lifeline);
-    assert_eq!(events(&tether, 60_000), PollFlags::POLLERR);
+    for lookout in &mut lookouts {
+        assert!(events(&lookout.fd().unwrap(), 60_000).contains(PollFlags::POLLIN));
+    }
+    // Another test's child may have a copy of the pipe until it calls `exec`.
+    while lookouts[0].look().unwrap() {}
     assert!(Tether::open(&path).unwrap().is_none());
+}
+
+#[test]
+fn a_full_backlog_never_blocks_a_lookout_and_accepting_makes_room() {
+    let scene = Scene::new(slots(1));
+    let path = scene.dir.with_file_name("bell");
+    let lifeline = Lifeline::create(&path).unwrap();
+    let connects = || {
+        let mut lookout = Lookout::new(&path);
+        assert!(lookout.look().unwrap());
+        lookout.next_look().is_none()
+    };
+    while connects() {}
+    lifeline.accept();
+    assert!(connects());
 }
 
 #[test]

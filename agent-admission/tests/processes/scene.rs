@@ -75,9 +75,12 @@ impl Scene {
         (snapshot.active, snapshot.queued)
     }
 
+    /// Each pipe, and after it its socket.
     pub(crate) fn lifelines(&self) -> Vec<PathBuf> {
         let entries = fs::read_dir(self.dir.join("lifelines")).unwrap();
-        entries.map(|entry| entry.unwrap().path()).collect()
+        let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+        paths.sort();
+        paths
     }
 
     /// Runs `during` while no job is, or can get, inside an update.

@@ -14,7 +14,7 @@ use depute::problem::{Exit, Result};
 pub(super) fn print(args: &Logs, globals: &Globals) -> Result<Exit> {
     let store = app::store()?;
     let record = one_run(&store, &args.id)?;
-    let subject = [Subject::Run(record.run_id.clone())];
+    let mut run = store.waiter(&[Subject::Run(record.run_id.clone())]);
     let mut watch = (args.follow && record.ending.is_none()).then(Watch::new).transpose()?;
     if let Some(watch) = &mut watch {
         store.watch_run(watch, &record.run_id)?;
@@ -29,7 +29,7 @@ pub(super) fn print(args: &Logs, globals: &Globals) -> Result<Exit> {
             (length @ 1.., _) => lines.push(&buffer[..length], |line| page.add(line)),
             (_, None) => break,
             (_, Some(following)) => {
-                let ended = store.wait(&subject, Until::All, None, &[following.wake()])?;
+                let ended = run.wait(Until::All, None, &[following.wake()])?;
                 following.drain();
                 watch.take_if(|_| ended);
             }

@@ -27,10 +27,11 @@ impl Call {
             ended || deadline.is_some_and(|at| at <= now) || block_on(&[abandoned], Some(now))[0]
         };
         let (mut watch, mut told) = (None, String::new());
+        let mut waiter = store.waiter(subjects);
         loop {
             let pause = self.wants_progress.then(|| Instant::now() + QUIET);
             let pause = pause.into_iter().chain(deadline).min();
-            if is_over(store.wait(subjects, until, pause, &[abandoned])?) {
+            if is_over(waiter.wait(until, pause, &[abandoned])?) {
                 break;
             }
             watch = watch.or_else(|| watching(store, subjects));
@@ -42,7 +43,7 @@ impl Call {
                 let _ = self.updates.send(Update::Progress(told.clone()));
             }
             let changed = watch.as_ref().map_or(Wake::Never, Watch::wake);
-            if is_over(store.wait(subjects, until, deadline, &[abandoned, changed])?) {
+            if is_over(waiter.wait(until, deadline, &[abandoned, changed])?) {
                 break;
             }
         }

@@ -51,7 +51,7 @@ fn follow(store: &Store, mut view: View) -> Result<()> {
         console.draw(|frame| screen::draw(frame, store, &mut view))?;
 
         let next_frame = Instant::now() + FRAME;
-        news.wait(store, &view.board, &console.wakes())?;
+        news.wait(&view.board, &console.wakes())?;
         block_on(&console.wakes(), Some(next_frame));
         let Some(keys) = console.keys() else { return Ok(()) };
         if keys.into_iter().any(|key| view.press(key, store).is_break()) {

@@ -1,9 +1,8 @@
 //! Sleeping until the board is out of date.
 
 use std::collections::HashSet;
-use std::time::Instant;
 
-use agent_exec::{RunId, Store, Subject, Until, Wake, Watch};
+use agent_exec::{RunId, Store, Subject, Until, Waiter, Wake, Watch};
 
 use super::board::Board;
 use depute::problem::Result;
@@ -16,14 +15,14 @@ pub(super) struct News {
     watch: Watch,
     watched: HashSet<RunId>,
     /// The runs that may still have processes. A slot can outlast its run's last record.
-    owned: Vec<Subject>,
+    owned: Waiter,
 }
 
 impl News {
     pub(super) fn new(store: &Store) -> Result<Self> {
         let mut watch = Watch::new()?;
         store.watch_starts(&mut watch)?;
-        Ok(Self { watch, watched: HashSet::new(), owned: Vec::new() })
+        Ok(Self { watch, watched: HashSet::new(), owned: store.waiter(&[]) })
     }
 
     /// Listens to the board's live runs. What happens to them from now on ends a wait.
@@ -34,22 +33,19 @@ impl News {
         for run in board.live().filter(|run| self.watched.insert(run.run_id.clone())) {
             // A run that can't be watched is still seen at each tick, and at its end.
             let _ = store.watch_run(&mut self.watch, &run.run_id);
-            self.owned.push(Subject::Run(run.run_id.clone()));
+            self.owned.add(Subject::Run(run.run_id.clone()));
         }
-        self.owned.retain(|run| {
-            let run = std::slice::from_ref(run);
-            store.wait(run, Until::All, Some(Instant::now()), &[]).is_ok_and(|gone| !gone)
-        });
+        self.owned.take_ended();
         self.watch.drain();
         Ok(())
     }
 
     /// Returns at once if the board has a live run that is not covered yet.
-    pub(super) fn wait(&self, store: &Store, board: &Board, others: &[Wake<'_>]) -> Result<()> {
+    pub(super) fn wait(&mut self, board: &Board, others: &[Wake<'_>]) -> Result<()> {
         if board.live().all(|run| self.watched.contains(&run.run_id)) {
             let wakes = [others, &[self.watch.wake()]].concat();
             let deadline = board.shelf_life().and_then(span::deadline);
-            store.wait(&self.owned, Until::Any, deadline, &wakes)?;
+            self.owned.wait(Until::Any, deadline, &wakes)?;
         }
         Ok(())
     }

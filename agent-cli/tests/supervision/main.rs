@@ -18,6 +18,7 @@ mod owners;
 mod retention;
 mod scene;
 mod state;
+mod waiting;
 mod worktrees;
 
 #[test]

@@ -89,14 +89,17 @@ impl Store {
         let mut watch = Watch::new()?;
         watch.add(&dir)?;
         let mut delivered = std::collections::HashSet::new();
+        let mut waiter = self.waiter(&[]);
         loop {
             watch.drain();
+            waiter.take_ended();
             let (events, coming) = self.scan_events(project);
             let mut new = events.iter().filter(|event| delivered.insert(event.event_id.clone()));
             if !new.all(&mut deliver) {
                 return Ok(());
             }
-            self.wait(&coming, Until::Any, None, &[watch.wake()])?;
+            coming.into_iter().for_each(|run| waiter.add(run));
+            waiter.wait(Until::Any, None, &[watch.wake()])?;
         }
     }
 

@@ -29,6 +29,7 @@ mod progress;
 mod retention;
 mod run_dir;
 mod view;
+mod waiter;
 mod waiting;
 mod writers;
 
@@ -46,6 +47,7 @@ pub use landings::Settled;
 pub use log::LogReader;
 pub use retention::{RETENTION, Swept};
 pub use view::RunView;
+pub use waiter::Waiter;
 pub use waiting::{CANCEL_PATIENCE, Subject, Until};
 pub(crate) use {
     answer::AnswerWriter,

@@ -1,18 +1,15 @@
 //! Waiting for runs and cancelling them, through the pipe that their owners hold.
 
-use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use agent_admission::Tether;
 
 use super::Store;
-use crate::{Error, Result, RunId, State, Wake, Watch, block_on};
+use crate::{Error, Result, RunId, State, Wake, Watch};
 
 /// How long a cancel is worth waiting for.
 pub const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
-/// The most pipes held open at once, well below the usual limit on open files.
-const MOST_TETHERS: usize = 512;
 
 /// What an id stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,33 +48,7 @@ impl Store {
         deadline: Option<Instant>,
         others: &[Wake<'_>],
     ) -> Result<bool> {
-        let mut left = subjects;
-        loop {
-            let mut tethers = Vec::new();
-            match until {
-                Until::All => {
-                    let Some((first, rest)) = left.split_first() else { return Ok(true) };
-                    tethers.extend(self.tether(first)?);
-                    if tethers.is_empty() {
-                        left = rest;
-                        continue;
-                    }
-                }
-                Until::Any => {
-                    for subject in subjects {
-                        let Some(tether) = self.tether(subject)? else { return Ok(true) };
-                        if tethers.len() < MOST_TETHERS {
-                            tethers.push(tether);
-                        }
-                    }
-                }
-            }
-            let closing = tethers.iter().map(|tether| Wake::Closed(tether.as_fd()));
-            let wakes: Vec<_> = closing.chain(others.iter().copied()).collect();
-            if !block_on(&wakes, deadline)[..tethers.len()].contains(&true) {
-                return Ok(false);
-            }
-        }
+        self.waiter(subjects).wait(until, deadline, others)
     }
 
     /// Where the subject stands.
@@ -116,8 +87,9 @@ impl Store {
     }
 
     /// A pipe of the subject's that is still held.
-    pub(crate) fn tether(&self, subject: &Subject) -> Result<Option<Tether>> {
-        let mut held = self.controls(subject)?.filter_map(|control| open(&control).transpose());
+    pub(super) fn held_control(&self, subject: &Subject) -> Result<Option<PathBuf>> {
+        let if_held = |control: PathBuf| Ok(open(&control)?.map(|_| control));
+        let mut held = self.controls(subject)?.map(if_held).filter_map(Result::transpose);
         match held.next().transpose() {
             // A sandbox that can't open the pipe can still read that the run is over.
             Err(_) if self.record(subject.id()).is_ok_and(|run| run.ending.is_some()) => Ok(None),

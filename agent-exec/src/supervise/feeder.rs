@@ -5,14 +5,14 @@ use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
-use agent_admission::{Busy, Lifeline, Tether};
+use agent_admission::{Busy, Lifeline};
 use serde::{Deserialize, Serialize};
 
 use super::detach::{Detach, Starter, Work, hand_over};
 use super::tree;
 use crate::os::{self, Signals};
 use crate::plan::Plan;
-use crate::{Error, FailureKind, Outcome, Result, RunId, Store, Subject, Wake, block_on};
+use crate::{Error, FailureKind, Outcome, Result, RunId, Store, Subject, Wake};
 
 /// A queue that others have filled announces nothing when it has room again.
 const FULL_QUEUE_PAUSE: Duration = Duration::from_secs(2);
@@ -65,46 +65,51 @@ pub(super) fn serve(feed: &Feed, mut starter: Starter) {
     let lines = spool.lines().map_while(|line| line.ok());
     let mut plans =
         lines.filter_map(|line| serde_json::from_str::<Box<Plan>>(&line).ok()).peekable();
-    let mut active: Vec<(RunId, Tether)> = Vec::new();
+    let mut active = feed.store.waiter(&[]);
     let mut cancelled = false;
-    while !active.is_empty() || (!cancelled && plans.peek().is_some()) {
+    loop {
+        for run in active.take_ended() {
+            starter.tell(format!("{}\n", run.id()).as_bytes());
+        }
+        let (running, next) = (active.subjects().len(), plans.peek().filter(|_| !cancelled));
+        if running == 0 && next.is_none() {
+            return;
+        }
         let mut deadline = None;
-        if let Some(plan) = plans.peek().filter(|_| !cancelled && active.len() < feed.jobs) {
-            let (id, mut pause) = (plan.record.run_id.clone(), Duration::ZERO);
-            match start(plan) {
-                Err(_) => pause = FULL_QUEUE_PAUSE,
-                Ok(Some(tether)) => active.push((id, tether)),
-                Ok(None) => starter.tell(format!("{id}\n").as_bytes()),
+        if let Some(plan) = next.filter(|_| running < feed.jobs) {
+            let mut pause = FULL_QUEUE_PAUSE;
+            if start(plan).is_ok() {
+                active.add(Subject::Run(plan.record.run_id.clone()));
+                plans.next();
+                pause = Duration::ZERO;
             }
-            plans.next_if(|_| pause.is_zero());
             deadline = Some(Instant::now() + pause);
         }
 
-        let mut wakes = vec![signals.wake(), Wake::Readable(control.as_fd()), starter.gone()];
+        let arrivals = control.arrivals().map_or(Wake::Never, Wake::Readable);
+        let mut wakes = [signals.wake(), Wake::Readable(control.as_fd()), starter.gone(), arrivals];
         if cancelled {
-            wakes[1..].fill(Wake::Never);
+            wakes[1..3].fill(Wake::Never);
         }
-        wakes.extend(active.iter().map(|(_, tether)| Wake::Closed(tether.as_fd())));
-        let woken = block_on(&wakes, deadline);
+        let woken = active.block(deadline, &wakes);
 
-        let mut ended = woken[3..].iter();
-        for (id, _) in active.extract_if(.., |_| ended.next() == Some(&true)) {
-            starter.tell(format!("{id}\n").as_bytes());
+        if woken[3] {
+            control.accept();
         }
         if (woken[0] && signals.interrupted()) || woken[1] || woken[2] {
             cancelled = true;
             feed.store.batch_dir(&feed.batch_id).mark_cancelled();
-            active.iter().for_each(|(_, tether)| tether.ring());
+            active.subjects().for_each(|run| drop(feed.store.request_cancel(run)));
         }
         tree::reap(|_, _| {});
     }
 }
 
-/// Queues the task, and returns its pipe unless it has ended already.
-fn start(plan: &Plan) -> Result<Option<Tether>, Busy> {
+/// Queues the task, or ends it as failed.
+fn start(plan: &Plan) -> Result<(), Busy> {
     let (store, id) = (&plan.store, &plan.record.run_id);
     let why = match hand_over(Work::Run(Box::new(plan.clone())), Detach::Fork) {
-        Ok(_) => return Ok(store.tether(&Subject::Run(id.clone())).ok().flatten()),
+        Ok(_) => return Ok(()),
         Err(Error::Busy(busy)) => return Err(busy),
         Err(error) => error.to_string(),
     };
@@ -118,5 +123,5 @@ fn start(plan: &Plan) -> Result<Option<Tether>, Busy> {
     {
         let _ = store.add_to_index(id);
     }
-    Ok(None)
+    Ok(())
 }

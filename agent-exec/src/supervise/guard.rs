@@ -112,7 +112,14 @@ fn watch(
     loop {
         let cancel = if cancelled { Wake::Never } else { holdings.cancelled() };
         let deadline = due.as_ref().filter(|_| running).map(|(deadline, _)| *deadline);
-        let woken = block_on(&[signals.wake(), cancel, Wake::Readable(stages.as_fd())], deadline);
+        let lifelines = holdings.lifelines();
+        let arrivals = lifelines.map(|line| line.arrivals().map_or(Wake::Never, Wake::Readable));
+        let own = [signals.wake(), cancel, Wake::Readable(stages.as_fd())];
+        let woken = block_on(&[&own[..], &arrivals].concat(), deadline);
+        let (woken, arrived) = woken.split_at(own.len());
+        if arrived.contains(&true) {
+            lifelines.iter().for_each(|line| line.accept());
+        }
 
         let mut stage = [0];
         if woken[2] && stages.read_exact(&mut stage).is_ok() {
@@ -129,7 +136,7 @@ fn watch(
             cancelled = true;
             due = Some((Instant::now() + PATIENCE, Outcome::Cancelled));
         }
-        if !woken.contains(&true) {
+        if !woken.contains(&true) && deadline.is_some_and(|deadline| deadline <= Instant::now()) {
             overruled = due.take().map(|(_, outcome)| outcome);
             let _ = kill(supervisor, Signal::SIGKILL);
         }

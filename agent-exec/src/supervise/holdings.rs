@@ -40,6 +40,11 @@ impl Holdings {
         Wake::Readable(self.control.as_fd())
     }
 
+    /// What others wait on: the run's own lifeline, and its slot's.
+    pub(super) fn lifelines(&self) -> [&Lifeline; 2] {
+        [&self.control, self.ticket.lifeline()]
+    }
+
     /// Leaves no trace of a run that was never accepted.
     pub(super) fn abandon(&self, plan: &Plan) {
         if plan.isolate {

@@ -7,11 +7,11 @@
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::os::unix::{fs::PermissionsExt, process::CommandExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use agent_admission::Liveness;
+use agent_admission::{Liveness, socket_dir};
 use agent_policy::Parent;
 use nix::unistd::{getpid, getppid};
 use serde::{Deserialize, Serialize};
@@ -75,10 +75,8 @@ impl Switchboard {
         workplace: &Workplace,
     ) -> io::Result<Option<Self>> {
         let Some(server) = plan.server.clone() else { return Ok(None) };
-        // A socket's path holds about 100 bytes, so it can't lie in the state directory.
-        let private = std::fs::Permissions::from_mode(0o700);
-        let dir =
-            tempfile::Builder::new().prefix("depute-").permissions(private).tempdir_in("/tmp")?;
+        // The child connects by this path, and one in the state directory may be too long for that.
+        let dir = socket_dir()?;
         let listener = UnixListener::bind(dir.path().join("socket"))?;
         listener.set_nonblocking(true)?;
         let (cwd, path_rules) =

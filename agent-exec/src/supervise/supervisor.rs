@@ -198,7 +198,8 @@ impl<'a> Run<'a> {
         let mut admission = None;
         if !self.writers_ahead.is_empty() {
             let ahead: Vec<_> = self.writers_ahead.iter().cloned().map(Subject::Run).collect();
-            while !self.plan.store.wait(&ahead, Until::All, None, &wakes).map_err(failed)? {
+            let mut ahead = self.plan.store.waiter(&ahead);
+            while !ahead.wait(Until::All, None, &wakes).map_err(failed)? {
                 go_on()?;
             }
             // Reading ends one whose owners died, and clears what it left in the tree.
