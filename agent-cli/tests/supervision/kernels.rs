@@ -1,11 +1,12 @@
 //! What holds for a custom target on this kernel, on older ones, and where no namespace can be made.
 
-use std::os::unix::fs::PermissionsExt;
+use std::fs::File;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 
-use fixtures::Kernel;
+use fixtures::{Kernel, SystemCall, Verdict, intercept};
 use serde_json::Value;
 
-use crate::scene::{ISOLATED, Scene, WRITE, message, verdict};
+use crate::scene::{ISOLATED, Scene, WRITE, ids, message, verdict};
 
 fn kernels() -> impl Iterator<Item = Kernel> {
     [None, Some(1), Some(2)]
@@ -98,4 +99,29 @@ fn a_writer_does_ordinary_work_and_leaves_protected_paths_alone() {
         );
         assert!(scene.read(".git/config") == config && !scene.has("../outside/x"));
     }
+}
+
+/// No 9p can be mounted here, so `statfs` is made to say that the project is on one.
+#[test]
+fn on_a_windows_drive_the_supervisor_keeps_open_what_the_child_may_write() {
+    let scene = Scene::in_repository();
+    let fifo = scene.fifo("held");
+    let script = format!("misbehave wait-fifo {} write new x print done", fifo.arg());
+    let on_9p = |call: &SystemCall| {
+        let memory = File::options().write(true).open(format!("/proc/{}/mem", call.thread));
+        memory.unwrap().write_all_at(&0x0102_1997_u64.to_ne_bytes(), call.args[1]).unwrap();
+        Verdict::Return(0)
+    };
+    let mut run = scene.depute();
+    run.args(["run", "task", &script, WRITE]);
+    std::thread::scope(|scope| {
+        let run = scope.spawn(|| intercept(&mut run, &[nix::libc::SYS_statfs], on_9p));
+        fifo.wait_until_reached();
+        let [_, supervisor] = scene.owners(&ids(&scene.list(&["runs"]))[0]);
+        let open = std::fs::read_dir(format!("/proc/{supervisor}/fd")).unwrap().flatten();
+        let open: Vec<_> = open.flat_map(|fd| fd.path().read_link()).collect();
+        fifo.release();
+        assert!(run.join().unwrap().status.success() && scene.has("new"));
+        assert!(open.contains(&scene.project()), "{open:?}");
+    });
 }

@@ -38,6 +38,9 @@ pub(crate) struct Layout(pub(crate) BTreeMap<PathBuf, Access>);
 impl Rules {
     /// A command that starts in `cwd`, under these rules.
     ///
+    /// Keep it for as long as its child lives. On a Windows drive under WSL2, dropping it takes
+    /// away what the child may write there.
+    ///
     /// # Errors
     ///
     /// Where there is no [`confinement`](crate::confinement), and where `read_only` can't be enforced.
@@ -84,6 +87,10 @@ impl Layout {
 
     pub(crate) fn access(&self, path: &Path) -> Access {
         path.ancestors().find_map(|part| self.0.get(part).copied()).unwrap_or(Access::Read)
+    }
+
+    pub(crate) fn with(&self, access: Access) -> impl Iterator<Item = &Path> {
+        self.0.iter().filter(move |(_, own)| **own == access).map(|(path, _)| path.as_path())
     }
 
     /// The writable directories that lead to a path with less access. Renaming one would carry

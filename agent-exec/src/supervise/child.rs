@@ -214,6 +214,7 @@ fn spawn<'c>(
             .map(open),
         unsent: call.stdin.as_bytes(),
         buffer: vec![0; 64 << 10],
+        _command: command,
     };
     Ok((Pid::from_raw(child.id().cast_signed()), pipes))
 }
@@ -223,6 +224,8 @@ struct Pipes<'a> {
     outputs: [Option<File>; 2],
     unsent: &'a [u8],
     buffer: Vec<u8>,
+    /// Its rules hold files open, which must stay so while the child lives.
+    _command: Command,
 }
 
 impl Pipes<'_> {

@@ -11,9 +11,16 @@ use landlock::{
 use nix::errno::Errno;
 use nix::libc;
 
+use super::anchors;
 use crate::rules::{Access, Layout};
 
 const HARMLESS_DEVICES: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
+
+/// The rules, ready to be entered.
+pub(super) struct AllowList {
+    ruleset: OwnedFd,
+    _anchors: Vec<OwnedFd>,
+}
 
 /// The kernel's version of Landlock.
 pub(super) fn abi() -> Option<libc::c_long> {
@@ -24,7 +31,7 @@ pub(super) fn abi() -> Option<libc::c_long> {
 
 /// Writes are bounded by `layout`, and reads by what `unreadable` hides. An older kernel enforces
 /// those of the rights that it knows.
-pub(super) fn ruleset(layout: &Layout, unreadable: &Layout) -> io::Result<OwnedFd> {
+pub(super) fn ruleset(layout: &Layout, unreadable: &Layout) -> io::Result<AllowList> {
     let writes = AccessFs::from_write(ABI::V3);
     let granted = writes & !(AccessFs::MakeBlock | AccessFs::MakeChar);
     let hides = unreadable.with(Access::Hidden).next().is_some();
@@ -33,6 +40,8 @@ pub(super) fn ruleset(layout: &Layout, unreadable: &Layout) -> io::Result<OwnedF
     } else {
         (BitFlags::EMPTY, Vec::new())
     };
+    let named = layout.with(Access::Write).chain(readable.iter().map(PathBuf::as_path));
+    let _anchors = anchors::hold(named);
     let build = || {
         Ruleset::default()
             .handle_access(writes | reads)?
@@ -43,7 +52,9 @@ pub(super) fn ruleset(layout: &Layout, unreadable: &Layout) -> io::Result<OwnedF
             .add_rules(path_beneath_rules(readable, reads))
     };
     let ruleset: Result<_, landlock::RulesetError> = build();
-    Option::from(ruleset.map_err(io::Error::other)?).ok_or(io::ErrorKind::Unsupported.into())
+    let ruleset =
+        Option::from(ruleset.map_err(io::Error::other)?).ok_or(io::ErrorKind::Unsupported)?;
+    Ok(AllowList { ruleset, _anchors })
 }
 
 /// The largest trees with nothing hidden in them.
@@ -61,11 +72,11 @@ fn all_but_hidden(layout: &Layout) -> Vec<PathBuf> {
         .collect()
 }
 
-pub(super) fn enter(ruleset: &OwnedFd) -> io::Result<()> {
+pub(super) fn enter(list: &AllowList) -> io::Result<()> {
     nix::sys::prctl::set_no_new_privs()?;
     // SAFETY: the call takes a descriptor that is open, and no memory.
     Ok(Errno::result(unsafe {
-        libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0)
+        libc::syscall(libc::SYS_landlock_restrict_self, list.ruleset.as_raw_fd(), 0)
     })
     .map(drop)?)
 }

@@ -4,6 +4,7 @@
 #![allow(unsafe_code)]
 
 mod allow_list;
+mod anchors;
 mod mounts;
 mod truncation;
 
@@ -31,10 +32,6 @@ pub fn has_exceptions() -> bool {
 impl Layout {
     fn access_around(&self, path: &Path) -> Access {
         path.parent().map_or(Access::Read, |parent| self.access(parent))
-    }
-
-    fn with(&self, access: Access) -> impl Iterator<Item = &Path> {
-        self.0.iter().filter(move |(_, own)| **own == access).map(|(path, _)| path.as_path())
     }
 }
 
