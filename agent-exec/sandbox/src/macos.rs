@@ -1,4 +1,4 @@
-//! macOS: Seatbelt, in whose profiles the last rule that matches holds.
+//! macOS: Seatbelt. Of the rules on one operation, the last that matches holds.
 
 use std::ffi::OsString;
 use std::io;
@@ -8,8 +8,20 @@ use std::process::Command;
 use crate::rules::{Access, Layout};
 
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
-const PROFILE: &str = r#"(version 1) (allow default) (deny file-write*)
+
+const WRITE_NOTHING: &str = r#"(version 1) (allow default) (deny file-write*)
     (allow file-write-data (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))"#;
+
+/// Each of these has a process outside the sandbox act: `open`, `osascript`, `launchctl submit`,
+/// `defaults write` and `kill`.
+const ASK_NOBODY: &str = "
+    (deny lsopen appleevent-send job-creation user-preference-write)
+    (deny signal) (allow signal (target same-sandbox))";
+
+/// Every use of a keychain locks and may refresh the list of security modules in the user's cache.
+/// The folder is matched by a pattern, since asking for its name may start threads in the caller.
+const USE_KEYCHAINS: &str = r#"
+    (allow file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/C/mds(/|$)"))"#;
 
 /// What this kernel confines a command with, if anything.
 pub fn confinement() -> Option<String> {
@@ -21,24 +33,38 @@ pub fn has_exceptions() -> bool {
     Path::new(SANDBOX_EXEC).exists()
 }
 
+/// A hard link would give a file a second name under other rules, and a clone is a copy. A program
+/// may look at the directories on its way to what it may read, so metadata stays readable.
+fn rule(access: Access) -> String {
+    let verb = |allowed| if allowed { "allow" } else { "deny" };
+    let (read, write) = (verb(access >= Access::Read), verb(access == Access::Write));
+    format!(
+        "({read} file-read-data file-read-xattr file-clone (subpath PATH))
+        ({read} network-outbound (remote unix-socket (subpath PATH)))
+        ({write} file-write* file-link (subpath PATH))"
+    )
+}
+
 pub(crate) fn command(
     program: &Path,
     _cwd: &Path,
     layout: &Layout,
     _replaceable: &Layout,
 ) -> io::Result<Command> {
-    // A program may look at the directories on its way to what it may read, so hiding leaves their
-    // metadata readable.
-    let rule = |access| match access {
-        Access::Write => "(allow file-read-data file-write* (subpath PATH))",
-        Access::Read => "(allow file-read-data (subpath PATH)) (deny file-write* (subpath PATH))",
-        Access::Hidden => "(deny file-read-data file-write* (subpath PATH))",
-    };
-    let accesses = layout.0.iter().map(|(path, access)| (path.as_path(), rule(*access)));
-    let pins =
-        layout.directories_to_pin().map(|dir| (dir, "(deny file-write-unlink (literal PATH))"));
+    let mut profile = [WRITE_NOTHING, "(deny file-link)", ASK_NOBODY].concat();
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    if home.is_some_and(|home| layout.access(&home.join("Library/Keychains")) != Access::Hidden) {
+        profile += USE_KEYCHAINS;
+    }
 
-    let (mut command, mut profile) = (Command::new(SANDBOX_EXEC), PROFILE.to_owned());
+    let accesses = layout.0.iter().map(|(path, access)| (path.as_path(), rule(*access)));
+    // A rule on a directory covers that directory's own name, so it could be moved into another
+    // writable one, away from the rules on its contents.
+    let tops = layout.with(Access::Write).filter(|path| path.is_dir());
+    let pins = tops.chain(layout.directories_to_pin());
+    let pins = pins.map(|dir| (dir, "(deny file-write-unlink (literal PATH))".to_owned()));
+
+    let mut command = Command::new(SANDBOX_EXEC);
     // Paths go in as parameters, so that none is ever read as part of the profile.
     for (number, (path, rule)) in accesses.chain(pins).enumerate() {
         profile += &rule.replace("PATH", &format!("(param \"P{number}\")"));
