@@ -41,6 +41,8 @@ impl<'a> Wake<'a> {
 }
 
 /// Blocks, then says for each of `wakes` whether it happened. If none did, `deadline` has passed.
+///
+/// Name each descriptor once: macOS reports only the last of two waits to read one.
 pub fn block_on(wakes: &[Wake<'_>], deadline: Option<Instant>) -> Vec<bool> {
     let mut fds: Vec<_> = wakes.iter().filter_map(Wake::poll_fd).collect();
     loop {

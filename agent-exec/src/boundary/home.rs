@@ -7,7 +7,7 @@ use depute_targets::VENDORS;
 use super::survey::outermost;
 
 /// Under home.
-const SECRET_STORES: [&str; 66] = [
+const SECRET_STORES: [&str; 73] = [
     ".ssh",
     ".gnupg",
     ".aws",
@@ -51,6 +51,7 @@ const SECRET_STORES: [&str; 66] = [
     ".local/share/uv/credentials",
     ".bash_history",
     ".zsh_history",
+    ".zsh_sessions",
     ".mozilla",
     ".thunderbird",
     ".config/mozilla",
@@ -68,6 +69,12 @@ const SECRET_STORES: [&str; 66] = [
     "Library/Application Support/Google/Chrome",
     "Library/Application Support/Firefox",
     "Library/Application Support/BraveSoftware",
+    "Library/Application Support/Chromium",
+    "Library/Application Support/Microsoft Edge",
+    "Library/Application Support/Vivaldi",
+    "Library/Application Support/Arc",
+    "Library/Application Support/sops",
+    "Library/Thunderbird",
     ".copilot",
     ".config/github-copilot",
     ".local/share/opencode/auth.json",
@@ -99,7 +106,7 @@ const SYSTEM_SECRETS: [&str; 7] = [
     "/etc/letsencrypt",
 ];
 
-const SYSTEM: [&str; 9] = [
+const SYSTEM: [&str; 11] = [
     "/usr",
     "/etc",
     "/opt",
@@ -108,10 +115,12 @@ const SYSTEM: [&str; 9] = [
     "/snap",
     "/home/linuxbrew/.linuxbrew",
     "/Library/Developer",
+    "/Library/Frameworks",
+    "/Library/Java",
     "/Applications/Xcode.app",
 ];
 /// Under home.
-const TOOLCHAINS: [&str; 51] = [
+const TOOLCHAINS: [&str; 59] = [
     ".cargo/bin",
     ".cargo/registry",
     ".cargo/git",
@@ -161,6 +170,14 @@ const TOOLCHAINS: [&str; 51] = [
     ".ghcup",
     ".opam",
     ".nix-profile",
+    "Library/Application Support/fnm",
+    "Library/Application Support/pipx",
+    "Library/Caches/pip",
+    "Library/Caches/pypoetry/virtualenvs",
+    "Library/Caches/Yarn",
+    "Library/Java",
+    "Library/pnpm",
+    "Library/Python",
     ".gitignore_global",
     ".config/git/ignore",
 ];

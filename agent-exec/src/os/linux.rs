@@ -19,6 +19,8 @@ use super::Process;
 use crate::{Error, Result, Wake};
 
 pub(crate) const ADOPTS_ORPHANS: bool = true;
+/// A mount covers a file, and comes off when that is replaced.
+pub(crate) const HIDES_BY_NAME: bool = false;
 
 /// Has the command's process told when its parent dies.
 pub(crate) fn end_with_parent(command: &mut Command) {
@@ -143,6 +145,12 @@ impl Watch {
         inotify.map(Self).map_err(Error::system("watch for changes"))
     }
 
+    /// Reports what is made or removed in `dir`, and maybe more.
+    pub(crate) fn add_names(&mut self, dir: &Path) -> Result<()> {
+        self.add(dir)
+    }
+
+    /// Also reports writes to its files.
     pub(crate) fn add(&mut self, dir: &Path) -> Result<()> {
         use AddWatchFlags as On;
         let events = On::IN_MODIFY | On::IN_CREATE | On::IN_MOVED_TO | On::IN_DELETE;

@@ -11,6 +11,7 @@ use std::process::Command;
 
 use nix::libc;
 use nix::sys::event::{EvFlags, EventFilter, FilterFlag, KEvent, Kqueue};
+use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::socket;
 use nix::unistd::{Pid, getpid, getsid};
@@ -22,6 +23,8 @@ pub(crate) use std::env::current_exe as this_program;
 
 /// Orphans go to `launchd`, so a run's processes are also known by their session.
 pub(crate) const ADOPTS_ORPHANS: bool = false;
+/// Seatbelt's rules are on paths, whichever file is there.
+pub(crate) const HIDES_BY_NAME: bool = true;
 const AT_ONCE: Option<libc::timespec> = Some(libc::timespec { tv_sec: 0, tv_nsec: 0 });
 
 /// Does nothing here, where mapped code doesn't count towards a process's footprint.
@@ -114,8 +117,9 @@ pub(crate) fn peer(stream: &UnixStream) -> Option<Pid> {
 #[derive(Debug)]
 pub struct Watch {
     queue: Kqueue,
+    /// Those whose files are watched as well, since a directory reports only its names.
     dirs: Vec<PathBuf>,
-    /// By inode. A directory reports only its entries, so each file is watched as well.
+    /// By inode.
     open: HashMap<u64, File>,
 }
 
@@ -126,27 +130,48 @@ impl Watch {
         Ok(Self { queue, dirs: Vec::new(), open: HashMap::new() })
     }
 
-    pub(crate) fn add(&mut self, dir: &Path) -> Result<()> {
-        if !self.dirs.iter().any(|known| known == dir) {
-            self.dirs.push(dir.to_owned());
-        }
+    /// Reports what is made or removed in `dir`, and maybe more.
+    pub(crate) fn add_names(&mut self, dir: &Path) -> Result<()> {
         self.register(dir).map_err(Error::system("watch for changes"))
     }
 
-    fn register(&mut self, dir: &Path) -> io::Result<()> {
-        let entries = fs::read_dir(dir)?.flatten();
-        let files = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
-        for file in files.map(|entry| entry.path()).chain([dir.to_owned()]).flat_map(File::open) {
-            let inode = file.metadata()?.ino();
-            if self.open.contains_key(&inode) {
-                continue;
-            }
-            let (flags, on) = (EvFlags::EV_ADD | EvFlags::EV_CLEAR, FilterFlag::NOTE_WRITE);
-            let event =
-                KEvent::new(file.as_raw_fd() as _, EventFilter::EVFILT_VNODE, flags, on, 0, 0);
-            self.queue.kevent(&[event], &mut [], AT_ONCE)?;
-            self.open.insert(inode, file);
+    /// Also reports writes to its files.
+    pub(crate) fn add(&mut self, dir: &Path) -> Result<()> {
+        // The directory comes first, so that a file that is made meanwhile is reported.
+        self.add_names(dir)?;
+        if !self.dirs.iter().any(|known| known == dir) {
+            self.dirs.push(dir.to_owned());
         }
+        self.register_files(dir).map_err(Error::system("watch for changes"))
+    }
+
+    fn register_files(&mut self, dir: &Path) -> io::Result<()> {
+        let entries = fs::read_dir(dir)?.flatten();
+        for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file())) {
+            // One that was renamed since is found at the next drain, and an unreadable one is
+            // nobody's news.
+            match self.register(&entry.path()) {
+                Err(error) if error.kind() == io::ErrorKind::QuotaExceeded => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn register(&mut self, path: &Path) -> io::Result<()> {
+        let file = File::open(path)?;
+        let inode = file.metadata()?.ino();
+        if self.open.contains_key(&inode) {
+            return Ok(());
+        }
+        // Each stays open, and the default limit is 256. Half of that is left for other work.
+        if file.as_raw_fd() as u64 >= getrlimit(Resource::RLIMIT_NOFILE)?.0 / 2 {
+            return Err(io::ErrorKind::QuotaExceeded.into());
+        }
+        let (flags, on) = (EvFlags::EV_ADD | EvFlags::EV_CLEAR, FilterFlag::NOTE_WRITE);
+        let event = KEvent::new(file.as_raw_fd() as _, EventFilter::EVFILT_VNODE, flags, on, 0, 0);
+        self.queue.kevent(&[event], &mut [], AT_ONCE)?;
+        self.open.insert(inode, file);
         Ok(())
     }
 
@@ -160,8 +185,9 @@ impl Watch {
         let none =
             KEvent::new(0, EventFilter::EVFILT_VNODE, EvFlags::empty(), FilterFlag::empty(), 0, 0);
         while self.queue.kevent(&[], &mut [none; 16], AT_ONCE).is_ok_and(|count| count > 0) {}
+        self.open.retain(|_, file| file.metadata().is_ok_and(|file| file.nlink() > 0));
         for dir in self.dirs.clone() {
-            let _ = self.register(&dir);
+            let _ = self.register_files(&dir);
         }
     }
 }

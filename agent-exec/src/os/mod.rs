@@ -14,7 +14,8 @@ use linux as native;
 use macos as native;
 
 pub(crate) use native::{
-    ADOPTS_ORPHANS, adopt_orphans, end_with_parent, name_self, peer, pids, process, this_program,
+    ADOPTS_ORPHANS, HIDES_BY_NAME, adopt_orphans, end_with_parent, name_self, peer, pids, process,
+    this_program,
 };
 pub use native::{Watch, shed_code};
 pub use posix::Signals;

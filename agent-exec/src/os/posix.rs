@@ -4,6 +4,7 @@ use std::io::{self, Read};
 use std::os::fd::{AsFd, IntoRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicI32, Ordering};
+use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
 use nix::libc;
@@ -13,6 +14,9 @@ use nix::unistd::{self, ForkResult, Pid};
 use super::native;
 use crate::Wake;
 
+/// How long a thread that has been joined may take to leave.
+const THREAD_EXIT: Duration = Duration::from_millis(500);
+
 pub(crate) enum Side {
     Parent { child: Pid },
     Child,
@@ -20,8 +24,13 @@ pub(crate) enum Side {
 
 /// Refuses in a process with several threads, whose child could inherit a lock that nobody holds.
 pub(crate) fn fork() -> io::Result<Side> {
-    if !native::is_single_threaded() {
-        return Err(io::Error::other("the process has several threads"));
+    // The kernel goes on counting a thread for a moment after it has been joined.
+    let deadline = Instant::now() + THREAD_EXIT;
+    while !native::is_single_threaded() {
+        if deadline <= Instant::now() {
+            return Err(io::Error::other("the process has several threads"));
+        }
+        std::thread::sleep(Duration::from_millis(1));
     }
     // SAFETY: there is one thread, so the child may go on to run any code.
     Ok(match unsafe { unistd::fork() }? {

@@ -87,7 +87,7 @@ impl Store {
         let dir = self.events_dir(project);
         files::make_dir(&dir)?;
         let mut watch = Watch::new()?;
-        watch.add(&dir)?;
+        watch.add_names(&dir)?;
         let mut delivered = std::collections::HashSet::new();
         let mut waiter = self.waiter(&[]);
         loop {

@@ -1,4 +1,4 @@
-//! Waiting for runs and cancelling them, through the pipe that their owners hold.
+//! Waiting for runs and cancelling them, through the lifeline that their owners hold.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};

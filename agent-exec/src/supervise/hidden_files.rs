@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use depute_targets::{Assignment, Boundary};
 
-use crate::os::Watch;
+use crate::os::{HIDES_BY_NAME, Watch};
 use crate::{FailureKind, Outcome, Wake};
 
 /// How often to look where the system has no watch left to give.
@@ -28,12 +28,13 @@ pub(super) struct HiddenFiles {
 }
 
 impl HiddenFiles {
-    /// None for a target whose own rules hide by name.
+    /// None where the system, or the target's own rules, hide by name.
     pub(super) fn of(job: &Assignment, boundary: &Boundary) -> Self {
         let enforces = job.enforces();
         let is_reachable = |path: &&PathBuf| job.vendor().is_none() || boundary.in_workspace(path);
         let paths: Vec<_> = boundary.hidden.iter().filter(is_reachable).collect();
-        if paths.is_empty() || !job.is_bound() || (enforces.hiding && enforces.no_shell) {
+        let by_name = HIDES_BY_NAME || (enforces.hiding && enforces.no_shell);
+        if paths.is_empty() || !job.is_bound() || by_name {
             return Self::default();
         }
         let dirs: BTreeSet<_> = paths.iter().filter_map(|path| path.parent()).collect();
