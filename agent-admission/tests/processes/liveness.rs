@@ -1,7 +1,5 @@
 use std::fs;
 use std::os::fd::AsFd;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
 
 use agent_admission::{BirthToken, Busy, Error, Lifeline, Liveness, Lookout, Tether};
 use nix::poll::{PollFd, PollFlags, poll};
@@ -95,6 +93,9 @@ fn a_stopped_process_is_alive() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_zombie_is_dead_whatever_its_name() {
+    use std::os::unix::process::CommandExt;
+    use std::process::{Command, Stdio};
+
     use nix::sys::wait::{Id, WaitPidFlag, waitid};
 
     let scene = Scene::new(slots(1));

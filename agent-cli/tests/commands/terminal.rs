@@ -66,12 +66,11 @@ fn a_closed_pipe_is_no_error_and_a_full_disk_is_one() {
             closed.status.success() && !String::from_utf8_lossy(&closed.stderr).contains("error"),
             "{closed:?}"
         );
-        let full = sandbox
-            .depute()
-            .args(args)
-            .stdout(File::create("/dev/full").unwrap())
-            .stderr(Stdio::null())
-            .status();
+        // Only Linux has /dev/full. A limit on a file's size fails the write on any system.
+        let mut limited = sandbox.command("sh");
+        limited.args(["-c", "trap '' XFSZ; ulimit -f 0; exec depute \"$@\"", "sh"]).args(args);
+        let file = File::create(sandbox.outside().join("full")).unwrap();
+        let full = limited.stdout(file).stderr(Stdio::null()).status();
         assert_eq!(full.unwrap().code(), Some(1), "{args:?}");
     }
 }

@@ -3,14 +3,11 @@
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
-use fixtures::{Fifo, Verdict, intercept, misbehave};
-use nix::errno::Errno;
-use nix::libc;
+use fixtures::{Fifo, misbehave};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
-use serde_json::Value;
 
-use crate::scene::{ISOLATED, Scene, WRITE, reply, text, verdict};
+use crate::scene::{ISOLATED, Scene, WRITE, reply, verdict};
 
 /// Puts a `git` on `PATH` that waits on the returned pipe whenever the shell's `condition` holds.
 fn stall_git(scene: &Scene, condition: &str) -> Fifo {
@@ -37,7 +34,7 @@ fn the_timeout_covers_the_making_of_a_diff_a_record_and_a_worktree() {
 fn a_cancel_ends_a_run_that_is_still_being_prepared() {
     for flags in [&[WRITE][..], ISOLATED] {
         let scene = Scene::in_repository();
-        let fifo = stall_git(&scene, r#"test "$(cat /proc/$PPID/comm)" != depute"#);
+        let fifo = stall_git(&scene, "ps -o args= -p $PPID | grep -q ^depute-");
         let run = scene.spawn(&[&["run", "task", "echo started > b.txt"], flags].concat());
         fifo.wait_until_reached();
         assert_eq!(verdict(&scene.ask(&["cancel", "last"])), (0, "cancelled"), "{flags:?}");
@@ -78,8 +75,12 @@ fn ctrl_c_during_the_copy_leaves_no_run_going_and_no_worktree() {
     assert_eq!(scene.git(["worktree", "list"]).lines().count(), 1);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn an_error_of_poll_is_no_deadline() {
+    use fixtures::{Verdict, intercept};
+    use nix::{errno::Errno, libc};
+
     #[cfg(target_arch = "x86_64")]
     let polls = [libc::SYS_poll, libc::SYS_ppoll];
     #[cfg(not(target_arch = "x86_64"))]
@@ -97,7 +98,7 @@ fn an_error_of_poll_is_no_deadline() {
         *count += 1;
         Verdict::Fail(Errno::ENOMEM)
     });
-    let run: Value = serde_json::from_slice(&output.stdout).unwrap();
-    assert_eq!(run["result"], "done\n", "{}", text(&run["state"]));
+    let run: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(run["result"], "done\n", "{}", run["state"]);
     assert!(failed.values().filter(|count| **count > 0).count() >= 2, "{failed:?}");
 }

@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use crate::scene::{Scene, message, reply, verdict};
+use fixtures::arguments_of;
+
+use crate::scene::{Scene, WRITE, message, reply, verdict};
 
 #[test]
 fn the_kernel_lets_a_custom_target_write_only_what_it_was_given() {
@@ -13,7 +15,7 @@ fn the_kernel_lets_a_custom_target_write_only_what_it_was_given() {
     for path in ["new", "kept", "$HOME/new", "$TMPDIR/../end.json", outside.to_str().unwrap()] {
         let ended = scene.run(&format!("misbehave write {path} x print done"), &[]);
         assert_eq!(verdict(&ended), (1, "target_error"), "{path}");
-        let refusals = ["Permission denied", "Read-only file system"];
+        let refusals = ["Permission denied", "Read-only file system", "Operation not permitted"];
         assert!(refusals.iter().any(|words| message(&ended).contains(words)), "{ended:?}");
     }
     assert_eq!(scene.read("kept"), "as it was");
@@ -33,7 +35,10 @@ fn a_child_that_calls_depute_gets_exit_2_however_it_detaches() {
     let scripts = [
         "/bin/sh call",
         "/usr/bin/env -i /bin/sh call",
+        // Only Linux has this program, and lets a run adopt what detaches by it.
+        #[cfg(target_os = "linux")]
         "/usr/bin/env -i /usr/bin/setsid --wait /bin/sh call",
+        #[cfg(target_os = "linux")]
         "echo $(/usr/bin/env -i /usr/bin/setsid --fork /usr/bin/setsid --fork /bin/sh call)",
     ];
     for script in scripts {
@@ -53,7 +58,7 @@ fn the_prompt_is_in_no_processs_arguments() {
         let pids = scene.processes();
         assert!(pids.len() >= 4 && pids.contains(&run.id()));
         for pid in pids {
-            let arguments = fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+            let arguments = arguments_of(pid);
             assert!(!arguments.contains("confidential"), "{arguments}");
         }
         fifo.release();
@@ -62,6 +67,7 @@ fn the_prompt_is_in_no_processs_arguments() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "Seatbelt hides by name, so the run goes on")]
 fn a_run_ends_when_a_hidden_file_is_saved_by_a_rename() {
     let scene = Scene::in_repository();
     let secret = scene.write(".env", "KEY=old");
@@ -88,4 +94,13 @@ fn a_store_stays_hidden_when_it_is_saved_by_a_rename() {
     let (_, run) = scene.wait(&id);
     let progress = run["progress"].to_string();
     assert!(progress.contains("own") && !progress.contains("secret"), "{run}");
+}
+
+#[test]
+fn a_writer_gets_at_no_hidden_file_by_a_link_or_by_moving_the_project() {
+    let scene = Scene::in_repository();
+    scene.write(".env", "KEY=hunter2");
+    let script = "ln .env $TMPDIR/link; mv $PWD $TMPDIR/moved; cat $TMPDIR/link $TMPDIR/moved/.env";
+    let run = scene.writer(script, &[WRITE]);
+    assert!(!run.to_string().contains("hunter2"), "{run}");
 }

@@ -7,14 +7,20 @@ use nix::sys::signal::Signal;
 
 use crate::scene::{Scene, message, reply, signal, verdict};
 
-const KINDS: [&str; 8] = [
+const KINDS: &[&str] = &[
     "child",
     "ignore-term",
-    "setsid",
-    "double-fork",
-    "hold-stdout",
     "spawner",
+    // Only Linux lets a run adopt an orphan that has left its session or keeps changing its PID.
+    #[cfg(target_os = "linux")]
+    "setsid",
+    #[cfg(target_os = "linux")]
+    "double-fork",
+    #[cfg(target_os = "linux")]
+    "hold-stdout",
+    #[cfg(target_os = "linux")]
     "hopper",
+    #[cfg(target_os = "linux")]
     "session-hopper",
 ];
 
@@ -52,6 +58,17 @@ fn a_cancel_ends_every_descendant_and_is_safe_to_repeat() {
     assert_all_is_free(&scene, &alive);
     assert_eq!(scene.ask(&["cancel", &held.id]), first);
     assert_eq!(scene.wait(&held.id).0, 130);
+}
+
+#[test]
+fn a_cancel_ends_a_process_in_another_session_that_outlives_its_parent() {
+    let (scene, alive, _) = with_family();
+    let stubborn = format!("misbehave hold-fifo {} ignore-term spawn setsid", alive.arg());
+    let ready = scene.fifo("ready");
+    let id = scene.start(&format!("{stubborn} wait-fifo {}", ready.arg()), &[]);
+    ready.wait_until_reached();
+    assert_eq!(verdict(&scene.ask(&["cancel", &id])), (0, "cancelled"));
+    assert_all_is_free(&scene, &alive);
 }
 
 #[test]

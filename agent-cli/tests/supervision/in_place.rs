@@ -35,7 +35,7 @@ fn uncommitted_work_that_was_overwritten_is_shown_and_comes_back() {
 #[test]
 fn undo_keeps_later_edits_and_changes_nothing_on_a_conflict() {
     let scene = Scene::in_repository();
-    scene.writer("sed -i s/1/theirs/ a.txt; echo new > b.txt", &[WRITE]);
+    scene.writer("sed s/1/theirs/ a.txt > new; mv new a.txt; echo new > b.txt", &[WRITE]);
     scene.write("a.txt", scene.read("a.txt").replace('9', "mine"));
     scene.write("b.txt", "new, and mine\n");
     let refusal = scene.ask(&["undo", "last"]);

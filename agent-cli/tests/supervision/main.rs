@@ -1,6 +1,5 @@
 //! Runs under faults, through the real binary: none is lost, and no process leaks.
 #![allow(missing_docs, clippy::unwrap_used)]
-#![cfg(target_os = "linux")]
 
 mod batches;
 mod bounds;
@@ -10,7 +9,9 @@ mod events;
 mod formats;
 mod hooks;
 mod in_place;
+#[cfg(target_os = "linux")]
 mod kernels;
+#[cfg(target_os = "linux")]
 mod killed_landings;
 mod limits;
 mod output;

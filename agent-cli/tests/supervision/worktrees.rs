@@ -113,6 +113,7 @@ fn gc_keeps_a_worktree_that_holds_the_users_own_edits() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a mount namespace")]
 fn apply_discard_and_gc_work_when_the_states_disk_is_full() {
     let scene = Scene::in_repository();
     let script = r#"
@@ -143,12 +144,12 @@ fn an_unreadable_untracked_file_is_left_out_of_the_copy() {
     }
     // As a user for whom permissions count, even if the tests run as root.
     let as_user = |args: &[&str]| {
-        let mut command = scene.command("unshare");
-        let output = command
-            .args(["--map-user=1000", "--map-group=1000", "depute", "--json"])
-            .args(args)
-            .output()
-            .unwrap();
+        let mut command = scene.depute();
+        if nix::unistd::geteuid().is_root() {
+            command = scene.command("unshare");
+            command.args(["--map-user=1000", "--map-group=1000", "depute"]);
+        }
+        let output = command.arg("--json").args(args).output().unwrap();
         assert!(output.status.success(), "{output:?}");
         serde_json::from_slice::<Value>(&output.stdout).unwrap()
     };

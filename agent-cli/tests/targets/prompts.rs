@@ -1,6 +1,6 @@
 //! What reaches the model, and what reaches the child's process.
 
-use std::fs::{self, File};
+use std::fs::File;
 
 use agent_policy::PLAN_MODE_PREFIX;
 use fixtures::{Cli, Hold, Step};
@@ -103,7 +103,6 @@ fn an_awkward_prompt_arrives_as_text(cli: Cli) {
     }
 }
 
-#[cfg_attr(not(target_os = "linux"), allow(unused))]
 fn a_running_child_shows_progress_holds_no_secret_and_can_be_cancelled(cli: Cli) {
     let (rig, hold) = (Rig::new(cli), Hold::new());
     rig.agent("own", "");
@@ -113,27 +112,18 @@ fn a_running_child_shows_progress_holds_no_secret_and_can_be_cancelled(cli: Cli)
     finish(start.env("PLAIN", "ordinary-value"), 0);
     hold.wait_until_reached();
 
-    #[cfg(target_os = "linux")]
-    {
-        let read = |pid: &u32, file: &str| {
-            String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default())
-                .into_owned()
-        };
-        let mut children = 0;
-        for pid in &rig.processes() {
-            let (argv, variables) = (read(pid, "cmdline"), read(pid, "environ"));
-            assert!(!argv.contains("THE-TASK") && !argv.contains("AGENT-BODY"), "{argv}");
-            if variables.contains("DEPUTE_RUN_ID=") {
-                children += 1;
-                assert!(
-                    variables.contains("ordinary-value") && !variables.contains("made-up-secret")
-                );
-                assert_eq!(variables.contains("scripted-anthropic-key"), cli == Cli::Claude);
-                assert_eq!(variables.contains("scripted-gemini-key"), cli == Cli::Gemini);
-            }
+    let mut children = 0;
+    for pid in rig.processes() {
+        let (argv, variables) = (fixtures::arguments_of(pid), fixtures::environment_of(pid));
+        assert!(!argv.contains("THE-TASK") && !argv.contains("AGENT-BODY"), "{argv}");
+        if variables.contains("DEPUTE_RUN_ID=") {
+            children += 1;
+            assert!(variables.contains("ordinary-value") && !variables.contains("made-up-secret"));
+            assert_eq!(variables.contains("scripted-anthropic-key"), cli == Cli::Claude);
+            assert_eq!(variables.contains("scripted-gemini-key"), cli == Cli::Gemini);
         }
-        assert!(children > 0);
     }
+    assert!(children > 0);
     let deadline = std::time::Instant::now() + fixtures::DEADLINE;
     // The model's next request can overtake the progress, and `status` doesn't block.
     while !rig.complete(&["status", "last"])["progress"].to_string().contains("new.txt") {

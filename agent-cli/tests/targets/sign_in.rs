@@ -47,7 +47,7 @@ fn keyless(rig: &Rig, args: &[&str]) -> Command {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "Claude Code keeps its token in the keychain")]
 fn an_expired_claude_subscription_is_renewed_and_saved() {
     let rig = Rig::new(Cli::Claude);
     let service = TokenService::start(&rig);
