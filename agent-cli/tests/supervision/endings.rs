@@ -63,9 +63,10 @@ fn a_cancel_ends_every_descendant_and_is_safe_to_repeat() {
 #[test]
 fn a_cancel_ends_a_process_in_another_session_that_outlives_its_parent() {
     let (scene, alive, _) = with_family();
-    let stubborn = format!("misbehave hold-fifo {} ignore-term spawn setsid", alive.arg());
     let ready = scene.fifo("ready");
-    let id = scene.start(&format!("{stubborn} wait-fifo {}", ready.arg()), &[]);
+    let actions = ["hold-fifo", alive.arg(), "ignore-term", "wait-fifo", ready.arg()];
+    let spawn = format!(r#"child_process.spawn("misbehave", {actions:?}, {{ detached: true }})"#);
+    let id = scene.start(&format!("exec node -e '{spawn}'"), &[]);
     ready.wait_until_reached();
     assert_eq!(verdict(&scene.ask(&["cancel", &id])), (0, "cancelled"));
     assert_all_is_free(&scene, &alive);
