@@ -58,7 +58,8 @@ fn holders_and_the_order_of_the_queue_survive_a_damaged_state() {
 
 #[test]
 fn processes_killed_in_mid_update_never_damage_the_state() {
-    let scene = Scene::new(slots(100));
+    // With a long path, each kill could leave the link to a socket behind in /tmp.
+    let scene = Scene::in_folder("gate", slots(100));
     // A state of several pages is one whose write a kill can cut short.
     let _ballast = scene.admit(&vec![BirthToken::current(); 300]).unwrap();
     for round in 0..100 {

@@ -32,11 +32,16 @@ pub(crate) fn slots(max_active: usize) -> Limits {
 impl Scene {
     /// Every test starts with this. In a job's process it takes orders instead, and never returns.
     pub(crate) fn new(limits: Limits) -> Self {
+        Self::in_folder(&"a long path, with spaces and açcénts ".repeat(4), limits)
+    }
+
+    /// As [`new`](Self::new), with the gate in a folder of this name.
+    pub(crate) fn in_folder(name: &str, limits: Limits) -> Self {
         if let (Ok(dir), Ok(limits)) = (env::var("JOB_GATE"), env::var("JOB_LIMITS")) {
             take_orders(dir.into(), serde_json::from_str(&limits).unwrap());
         }
         let scratch = tempfile::tempdir().unwrap();
-        let dir = scratch.path().join("a long path, with spaces and açcénts ".repeat(4));
+        let dir = scratch.path().join(name);
         Self { gate: Gate::new(&dir, limits), dir, limits, _scratch: scratch }
     }
 
