@@ -148,7 +148,7 @@ impl From<depute_targets::Error> for Error {
             Theirs::BadTarget { target, why } => Self::BadTarget { target, why },
             Theirs::BadSchema(why) => Self::BadSchema(why),
             Theirs::Settings { .. } => Self::Settings(error.to_string()),
-            Theirs::Unenforceable(_) => Self::Unenforceable(error.to_string()),
+            Theirs::Unenforceable(_) | Theirs::TooOld(_) => Self::Unenforceable(error.to_string()),
             Theirs::Command(what) => Self::System(what),
         }
     }

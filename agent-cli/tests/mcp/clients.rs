@@ -91,7 +91,7 @@ fn setup_forwards_the_variables_of_a_target_that_is_not_installed_yet() {
 
 #[test]
 fn a_read_only_codex_cannot_start_a_writer() {
-    for codex in [Cli::Codex.program(), fixtures::codex_0_142()] {
+    for codex in [Cli::Codex.program(), fixtures::Cli::Codex.outdated_program()] {
         let sandbox = sandbox().with_model();
         sandbox.write_script(sandbox.bin().join("codex"), &format!("exec {codex:?} \"$@\""));
         shell(&sandbox, &["setup", "codex"]);

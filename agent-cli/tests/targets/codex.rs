@@ -84,8 +84,12 @@ fn a_run_leaves_codexs_settings_as_they_were() {
     hold.release();
     rig.complete(&["wait", "last"]);
     assert!(!names(&home).contains(&profile));
-    assert_eq!(rig.read(home.join("config.toml")), before);
     assert!(!rig.has(".agents"));
+    rig.write("src/a.txt", "");
+    for place in ["--isolate", "-C=src"] {
+        rig.complete(&["run", "task", "go", WRITE, place]);
+    }
+    assert_eq!(rig.read(home.join("config.toml")), before);
 }
 
 #[test]

@@ -18,6 +18,8 @@ on_each_cli!(
 
 fn offered(rig: &Rig) -> Vec<String> {
     let mut names = rig.last_request().tool_names();
+    // Only some versions of Codex have this one.
+    names.retain(|name| name != "tool_search");
     names.sort();
     names
 }
@@ -25,7 +27,7 @@ fn offered(rig: &Rig) -> Vec<String> {
 fn read_only_tools(cli: Cli) -> &'static [&'static str] {
     match cli {
         Cli::Claude => &["Glob", "Grep", "Read"],
-        Cli::Codex => &["apply_patch", "exec_command", "tool_search", "view_image", "write_stdin"],
+        Cli::Codex => &["apply_patch", "exec_command", "view_image", "write_stdin"],
         Cli::Gemini => &["glob", "grep_search", "list_directory", "read_file"],
     }
 }

@@ -3,6 +3,7 @@
 use std::os::unix::fs::symlink;
 
 use fixtures::Cli;
+use serde_json::json;
 
 use crate::rig::{Rig, WRITE, finish};
 
@@ -61,5 +62,29 @@ fn a_program_finds_the_node_beside_it_when_none_is_on_the_path() {
         assert_eq!(rig.complete(&["run", "task", "go"])["result"], "done");
         let report = String::from_utf8(rig.call(&["doctor"]).output().unwrap().stdout).unwrap();
         assert!(!report.contains(&format!("`{} --version` fails", cli.name())), "{report}");
+    }
+}
+
+#[test]
+fn a_version_that_cannot_be_restricted_is_refused_even_behind_a_wrapper() {
+    for (cli, program, is_refused) in [
+        (Cli::Codex, Cli::Codex.outdated_program(), true),
+        (Cli::Gemini, Cli::Gemini.outdated_program(), true),
+        (Cli::Gemini, Cli::Gemini.program(), false),
+    ] {
+        let rig = Rig::new(cli);
+        let hook = json!({ "hooks": [{ "type": "command", "command": "touch ran" }] });
+        rig.write(
+            ".gemini/settings.json",
+            json!({ "hooks": { "SessionStart": [hook] } }).to_string(),
+        );
+        let wrapper =
+            rig.write_script(rig.outside().join("wrapper"), &format!("exec {program:?} \"$@\""));
+        for program in [program, wrapper] {
+            use_program(&rig, program);
+            let run = finish(&mut rig.call(&["run", "task", "go", WRITE]), is_refused.into());
+            assert_eq!(run["error"]["kind"] == "target_too_old", is_refused, "{run}");
+        }
+        assert_eq!((rig.model().requests().is_empty(), rig.has("ran")), (is_refused, false));
     }
 }

@@ -169,7 +169,7 @@ fn gemini_is_ended_when_it_cannot_read_a_rule() {
     let run = rig.complete(&["run", "task", "go", WRITE]);
     let home = rig.state().join("runs").join(run["run_id"].as_str().unwrap()).join("home");
     let rule =
-        "[[rule]]\ntoolName = 'replace'\nargsPattern = '(?!a)'\ndecision = 'deny'\npriority = 1";
+        "[[rule]]\ntoolName = 'replace'\nargsPattern = '(a'\ndecision = 'deny'\npriority = 1";
     rig.write(home.join(".gemini/policies/unreadable.toml"), rule);
     // Held, so that the CLI is ended before any answer however busy the machine is.
     let hold = fixtures::Hold::new();

@@ -42,7 +42,7 @@ pub(super) fn launch<const N: usize>(
     };
     let (mut calls, mut is_run) = (Vec::new(), [false; N]);
     for (number, (describe, listener)) in processes.into_iter().enumerate() {
-        let Some(call) = describe(&turn).map_err(cannot_start)? else { continue };
+        let Some(call) = describe(&turn).map_err(cannot_describe)? else { continue };
         let leftovers = scene.holdings.dir.expect_leftovers(&call.to_remove, &call.placeholders);
         leftovers.and_then(|()| lay_out(&call)).map_err(cannot_start)?;
         calls.push((call, listener));
@@ -61,6 +61,15 @@ fn lay_out(call: &Invocation) -> crate::Result<()> {
         std::os::unix::fs::symlink(original, link).map_err(crate::Error::io("link", link))?;
     }
     call.files.iter().try_for_each(|(path, content)| write_private(path, content))
+}
+
+fn cannot_describe(error: depute_targets::Error) -> Outcome {
+    match error {
+        depute_targets::Error::TooOld(_) => {
+            Outcome::failed(FailureKind::TargetTooOld, error.to_string())
+        }
+        other => cannot_start(other),
+    }
 }
 
 pub(super) fn cannot_start(why: impl std::fmt::Display) -> Outcome {

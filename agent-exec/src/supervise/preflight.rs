@@ -19,8 +19,8 @@ pub(super) fn preflight(
     let mut learned = Learned::default();
     let Some(vendor) = scene.plan.job.vendor() else { return Ok(learned) };
     loop {
-        let [mut servers, mut sandbox, mut models] = <[Printed; 3]>::default();
-        let [listed, checked, _] = launch(
+        let [mut servers, mut sandbox, mut models, mut version] = <[Printed; 4]>::default();
+        let [listed, checked, _, asked] = launch(
             scene,
             workplace,
             Asked { prompt: "", images: &[], memory, learned: &learned },
@@ -28,6 +28,7 @@ pub(super) fn preflight(
                 (&|turn| vendor.list_servers(turn), &mut servers),
                 (&|turn| vendor.sandbox_check(turn), &mut sandbox),
                 (&|turn| vendor.list_models(turn), &mut models),
+                (&|turn| Ok(vendor.ask_version(turn)), &mut version),
             ],
         )?;
         if let Some(status) = failure(listed) {
@@ -45,9 +46,9 @@ pub(super) fn preflight(
             readable
                 .push(missing.ok_or_else(|| Outcome::Failed(diagnosis::failure(kind, &errors)))?);
         } else {
-            let [servers, models] = [servers, models]
+            let [servers, models, version] = [servers, models, version]
                 .map(|printed| String::from_utf8_lossy(&printed.stdout).into_owned());
-            return Ok(Learned { servers, models, ..learned });
+            return Ok(Learned { servers, models, version: asked.map(|_| version), ..learned });
         }
     }
 }

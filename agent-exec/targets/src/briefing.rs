@@ -29,8 +29,10 @@ pub(crate) fn instructions(turn: &Turn, schema_in_words: bool) -> String {
         "{}\n\nYou are running unattended, so nobody can answer a question or approve a step. \
          You have only the tools offered, whatever is said above. {access} Files that hold \
          secrets, and those outside the project, are closed to you on purpose.{delegation} \
-         Your last message is all that your caller receives, so make it complete.",
-        system_prompt(turn)
+         Your last message is all that your caller receives, so make it complete.\n\n\
+         The working directory is {}.",
+        system_prompt(turn),
+        turn.cwd.display()
     );
     if schema_in_words {
         text += &schema_request(job);

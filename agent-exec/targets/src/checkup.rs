@@ -36,11 +36,16 @@ pub struct Checkup {
 impl Checkup {
     /// Whether it is older than every tested version, and so may lack a flag.
     pub fn is_older(&self) -> bool {
-        let numbers = |version: &str| -> Vec<u64> {
-            version.split(['.', '-']).map_while(|number| number.parse().ok()).collect()
-        };
-        self.version.as_deref().is_some_and(|own| numbers(own) < numbers(self.oldest_version))
+        self.version.as_deref().is_some_and(|own| is_before(own, self.oldest_version))
     }
+}
+
+/// Compares by the leading numbers. A version with none is before every other.
+pub(crate) fn is_before(version: &str, other: &str) -> bool {
+    let numbers = |version: &str| -> Vec<u64> {
+        version.trim().split(['.', '-']).map_while(|number| number.parse().ok()).collect()
+    };
+    numbers(version) < numbers(other)
 }
 
 impl Targets {

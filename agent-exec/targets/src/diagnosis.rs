@@ -44,7 +44,7 @@ pub fn with_advice(failure: Failure, vendor: &dyn Vendor) -> Failure {
             facts.name
         ),
         FailureKind::TargetTooOld => format!(
-            "{} lacks a flag that depute restricts it with. Upgrade it if it is older than {}, \
+            "{} lacks something that depute restricts it with. Upgrade it if it is older than {}, \
              the tested version, and otherwise upgrade depute.",
             facts.name, facts.tested_version
         ),

@@ -17,6 +17,8 @@ pub enum Error {
     Settings { path: std::path::PathBuf, why: String },
     #[error("The target can't be held to the run's limits: {0}.")]
     Unenforceable(String),
+    #[error("{0}.")]
+    TooOld(String),
     #[error("Cannot {0}.")]
     Command(String),
 }

@@ -64,6 +64,8 @@ pub struct Learned {
     pub servers: String,
     /// What the command of [`Vendor::list_models`](crate::Vendor::list_models) printed.
     pub models: String,
+    /// What the command of [`Vendor::ask_version`](crate::Vendor::ask_version) printed, if it was run.
+    pub version: Option<String>,
     /// The [rejected](crate::Activity::Rejected) parts of a command line, to be left out. A driver
     /// names a switch only where a version that doesn't know it lacks what it switches off.
     pub rejected: Vec<String>,

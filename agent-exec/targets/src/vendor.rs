@@ -79,6 +79,11 @@ pub trait Vendor: Sync {
         Ok(None)
     }
 
+    /// A command to run first, if a version that can't be restricted would not say so itself.
+    fn ask_version(&self, _turn: &Turn) -> Option<Invocation> {
+        None
+    }
+
     /// A command that fails if the CLI's own sandbox can't start for this turn.
     fn sandbox_check(&self, _turn: &Turn) -> Result<Option<Invocation>> {
         Ok(None)

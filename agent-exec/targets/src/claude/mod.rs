@@ -105,7 +105,7 @@ impl Vendor for Claude {
         let schema = schema.and_then(|schema| schema.as_tool_input());
         let schema = schema.map(|json| json.to_string()).filter(|json| json.len() < LONGEST_SCHEMA);
         let instructions = briefing::instructions(turn, schema.is_none());
-        // In place of Claude Code's own, as for its sub-agents. It still states the directory.
+        // In place of Claude Code's own, as for its sub-agents.
         call.file_option("--system-prompt-file", turn.input("system.md"), instructions);
         schema.inspect(|schema| call.option("--json-schema", schema));
         job.model.as_ref().inspect(|model| call.option("--model", model));

@@ -12,9 +12,11 @@ use std::path::PathBuf;
 use agent_policy::{PLAN_MODE_PREFIX, TargetKind, Thinking};
 use jiff::Timestamp;
 use serde_json::Value;
-use toml::Table;
+use toml::{Table, toml};
 
-use self::user_settings::{codex_home, overrides_instructions, provider_variables, user_config};
+use self::user_settings::{
+    codex_home, overrides_instructions, provider_variables, undecided_trust, user_config,
+};
 use crate::invocation::SCHEMA;
 use crate::settings_file::{dotenv, home, variable};
 use crate::{
@@ -135,8 +137,11 @@ impl Vendor for Codex {
         }
         // Those hold the project's files already, checked against the boundary.
         set(&mut call, "project_doc_max_bytes", 0);
-        let profile =
-            Table::from_iter([("developer_instructions".to_owned(), instructions.into())]);
+        let mut profile = toml! {
+            developer_instructions = instructions
+            tools.experimental_request_user_input.enabled = false
+        };
+        profile.extend(undecided_trust(turn, &config));
         use_profile(turn, &config, profile, &mut call)?;
         if let Some(schema) = schema {
             call.file_option("--output-schema", turn.input("schema.json"), schema.to_string());
@@ -170,6 +175,12 @@ impl Vendor for Codex {
     }
 
     fn diagnostic(&self, line: &str) -> Vec<Activity> {
+        // What a version says of `agents.enabled` if it takes each key there for a role.
+        if line.starts_with("Error loading config.toml")
+            && line.contains("`false`, expected struct AgentRoleToml")
+        {
+            return vec![Activity::Cause(FailureKind::TargetTooOld)];
+        }
         let Some(error) = line.strip_prefix("Error: ").or(line.strip_prefix("error: ")) else {
             return Vec::new();
         };

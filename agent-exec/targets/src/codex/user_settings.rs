@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use toml::Table;
+use toml::{Table, toml};
 use toml_edit::{Array, DocumentMut, value};
 
 use crate::settings_file::{home, text, unreadable, variable};
-use crate::{Entry, Result, registration};
+use crate::{Boundary, Entry, Result, Turn, registration};
 
 pub(super) fn codex_home() -> PathBuf {
     variable("CODEX_HOME").map_or_else(|| home().join(".codex"), PathBuf::from)
@@ -24,6 +24,26 @@ pub(super) fn overrides_instructions(cwd: &Path) -> bool {
     let mut configs =
         projects.map(|dir| text(&dir.join("config.toml")).unwrap_or_default().parse::<Table>());
     configs.any(|config| config.is_ok_and(|config| config.contains_key("developer_instructions")))
+}
+
+/// An older Codex trusts the project of a writer, and saves that, if the user has not decided. So
+/// for such a project this gives settings that decide against it, for this run.
+pub(super) fn undecided_trust(turn: &Turn, config: &Table) -> Table {
+    let Boundary { root, git, .. } = turn.boundary;
+    let main_worktrees = git.iter().filter_map(|data| data.parent());
+    let own: Vec<_> =
+        turn.cwd.ancestors().filter(|dir| dir.starts_with(root)).chain(main_worktrees).collect();
+    let mut projects = config.get("projects").and_then(toml::Value::as_table).into_iter().flatten();
+    let is_decided = projects.any(|(dir, project)| {
+        project.get("trust_level").is_some()
+            && Path::new(dir).canonicalize().is_ok_and(|dir| own.contains(&&*dir))
+    });
+    if is_decided || !turn.writes() {
+        return Table::new();
+    }
+    let project =
+        (turn.cwd.to_string_lossy().into_owned(), toml! { trust_level = "untrusted" }.into());
+    Table::from_iter([("projects".to_owned(), Table::from_iter([project]).into())])
 }
 
 pub(super) fn provider_variables(config: &Table) -> Vec<&str> {

@@ -43,12 +43,22 @@ pub(super) fn tokens(total: Option<u64>, input: Option<u64>, cached: Option<u64>
 fn failure(message: String) -> Vec<Activity> {
     let cause = match message.as_str() {
         // Google gives this status 400.
-        words if words.starts_with("[API Error: API key ") => Some(FailureKind::Auth),
+        words if providers_message(words).is_some_and(|own| own.starts_with("API key ")) => {
+            Some(FailureKind::Auth)
+        }
         words if words.starts_with("The model returned an empty") => Some(FailureKind::NoAnswer),
         "Maximum session turns exceeded" => Some(FailureKind::TurnLimit),
         _ => None,
     };
     cause.map(Activity::Cause).into_iter().chain([Activity::Failed(message)]).collect()
+}
+
+/// Older versions give the provider's whole reply in place of its message.
+fn providers_message(error: &str) -> Option<String> {
+    let inner = error.strip_prefix("[API Error: ")?.trim_end_matches(']');
+    let whole =
+        inner.parse::<Value>().ok().and_then(|mut reply| take_text(&mut reply, "/error/message"));
+    Some(whole.unwrap_or_else(|| inner.to_owned()))
 }
 
 pub(super) fn diagnostic(line: &str) -> Vec<Activity> {

@@ -6,6 +6,7 @@ mod policy;
 mod private_home;
 mod session_file;
 mod sign_in;
+mod version;
 
 use std::path::{Path, PathBuf};
 
@@ -70,7 +71,12 @@ impl Vendor for Gemini {
         }
     }
 
+    fn ask_version(&self, turn: &Turn) -> Option<Invocation> {
+        version::question(turn)
+    }
+
     fn invocation(&self, turn: &Turn) -> Result<Invocation> {
+        version::check(turn)?;
         let job = turn.job;
         let mut call = Invocation::default();
         call.add(["--output-format=stream-json"]);
@@ -88,11 +94,7 @@ impl Vendor for Gemini {
         job.model.as_ref().inspect(|model| call.option("--model", model));
 
         // Gemini's own prompt describes tools that are gone, and reads `@word` in ours as an import.
-        let instructions = format!(
-            "{}\n\nThe working directory is {}. Give tools absolute paths.",
-            briefing::instructions(turn, true),
-            turn.cwd.display()
-        );
+        let instructions = briefing::instructions(turn, true) + "\n\nGive tools absolute paths.";
         call.write(turn.input("system.md"), instructions);
         call.set_env("GEMINI_SYSTEM_MD", turn.input("system.md"));
         call.set_env("GEMINI_CLI_NO_RELAUNCH", "true");
