@@ -6,6 +6,7 @@ use std::path::Path;
 
 use agent_def::Problem;
 use rustix::fs::{Mode, OFlags};
+use serde_json::Value;
 
 use crate::Finding;
 
@@ -52,4 +53,18 @@ pub(crate) fn unreadable(error: &io::Error) -> Problem {
 
 pub(crate) fn not_regular() -> Problem {
     Problem::new("not a regular file", "remove it or rename it")
+}
+
+/// `null` when the file is missing or broken.
+pub(crate) fn json(path: &Path, findings: &mut Vec<Finding>) -> Value {
+    let parse = |text: &str| serde_json::from_str(text).map_err(|error| invalid_json(&error));
+    settings(path, findings, parse).unwrap_or_default()
+}
+
+pub(crate) fn invalid_json(error: &serde_json::Error) -> Problem {
+    Problem {
+        line: Some(error.line()).filter(|&line| line > 0),
+        cause: format!("invalid JSON: {}", agent_def::excerpt(&error.to_string(), 200)),
+        fix: "repair the file, or reinstall the plugin".into(),
+    }
 }

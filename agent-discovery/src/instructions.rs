@@ -106,9 +106,9 @@ impl Instructions {
             self.files.push((real.clone(), text.clone()));
         }
         for import in imports(&text).filter(|_| hops > 0) {
-            let path = match Path::new(import).strip_prefix("~") {
+            let path = match Path::new(&import).strip_prefix("~") {
                 Ok(rest) => self.home.join(rest),
-                Err(_) => real.with_file_name("").join(import),
+                Err(_) => real.with_file_name("").join(&import),
             };
             self.add_within(&path, objection, hops - 1);
         }
@@ -122,16 +122,25 @@ pub(crate) fn text_of(bytes: &[u8]) -> Result<String, String> {
     Ok(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').trim().replace("\r\n", "\n"))
 }
 
-/// Each `@path` that begins a word outside code.
-fn imports(text: &str) -> impl Iterator<Item = &str> {
+/// Each `@path` that begins a word outside code. A space in one is written `\ `, and a `#` ends it.
+fn imports(text: &str) -> impl Iterator<Item = String> {
     let mut in_block = false;
     let prose = text.lines().filter(move |line| {
         let is_fence = ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
         in_block ^= is_fence;
         !in_block && !is_fence
     });
-    let words = prose.flat_map(|line| line.split('`').step_by(2)).flat_map(str::split_whitespace);
-    words.filter_map(|word| {
-        Some(word.strip_prefix('@')?.trim_end_matches(['.', ',', ';', ':', ')']))
-    })
+    let in_piece = |piece: &str| {
+        // A file that holds a NUL is never read, so one can stand in for those spaces.
+        let piece = piece.replace("\\ ", "\0");
+        let paths =
+            piece.split_whitespace().filter_map(|word| word.strip_prefix('@')?.split('#').next());
+        Vec::from_iter(
+            paths.map(|path| path.trim_end_matches(['.', ',', ';', ':', ')']).replace('\0', " ")),
+        )
+    };
+    prose
+        .flat_map(|line| line.split('`').step_by(2))
+        .filter(|piece| piece.contains('@'))
+        .flat_map(in_piece)
 }

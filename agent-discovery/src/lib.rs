@@ -37,6 +37,7 @@ mod folder;
 mod instructions;
 mod kind;
 mod lookup;
+mod marketplace;
 mod miss;
 mod place;
 mod plugin;

@@ -1,15 +1,16 @@
 //! Claude Code's installed plugins, and xcsh's, which use the same registry.
 
-use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use agent_def::{Family, Problem};
-use serde::{Deserialize, Serialize};
+use agent_def::Family;
+use serde::Deserialize;
 use serde_json::Value;
 
+use crate::file::{invalid_json, json};
+use crate::marketplace::Marketplaces;
 use crate::roots::{Projects, family_folder};
-use crate::{Finding, Roots, file};
+use crate::{Finding, Roots};
 
 const MANIFEST: &str = ".claude-plugin/plugin.json";
 
@@ -66,43 +67,6 @@ impl Plugin {
         }
         paths
     }
-}
-
-/// The entries of each marketplace that has been read, by its name.
-#[derive(Default)]
-struct Marketplaces(HashMap<String, Vec<MarketplaceEntry>>);
-
-impl Marketplaces {
-    /// The paths that the entry of the plugin `id` declares. `registry` lists the marketplaces.
-    fn entry(&mut self, registry: &Path, id: &str, findings: &mut Vec<Finding>) -> Option<Value> {
-        let (name, market) = id.rsplit_once('@')?;
-        let mut read = || {
-            let known = json(&registry.join("known_marketplaces.json"), findings);
-            let place = Path::new(known[market]["installLocation"].as_str()?);
-            // One that was added by its URL is a single file.
-            let file =
-                if place.is_dir() { &place.join(".claude-plugin/marketplace.json") } else { place };
-            // It may be far longer than an agent's file.
-            let bytes = file.is_file().then(|| fs::read(file).ok())??;
-            serde_json::from_slice::<Marketplace>(&bytes).ok().map(|listing| listing.plugins)
-        };
-        let entries = self.0.entry(market.to_owned()).or_insert_with(|| read().unwrap_or_default());
-        serde_json::to_value(entries.iter().find(|entry| entry.name == name)?).ok()
-    }
-}
-
-#[derive(Deserialize)]
-struct Marketplace {
-    plugins: Vec<MarketplaceEntry>,
-}
-
-#[derive(Default, Deserialize, Serialize)]
-#[serde(default)]
-struct MarketplaceEntry {
-    name: String,
-    agents: Value,
-    commands: Value,
-    skills: Value,
 }
 
 /// Those of the project's scope first, then the user's, each by name.
@@ -210,18 +174,4 @@ impl Settings {
 
 fn real(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
-}
-
-/// `null` when the file is missing or broken.
-fn json(path: &Path, findings: &mut Vec<Finding>) -> Value {
-    let parse = |text: &str| serde_json::from_str(text).map_err(|error| invalid_json(&error));
-    file::settings(path, findings, parse).unwrap_or_default()
-}
-
-fn invalid_json(error: &serde_json::Error) -> Problem {
-    Problem {
-        line: Some(error.line()).filter(|&line| line > 0),
-        cause: format!("invalid JSON: {}", agent_def::excerpt(&error.to_string(), 200)),
-        fix: "repair the file, or reinstall the plugin".into(),
-    }
 }

@@ -81,6 +81,9 @@ fn agents_are_found_in_marketplace_entries_skill_folders_and_a_moved_gemini_home
     };
     let names = ["loose:declared", "kit:kitted", "user:moved"];
     assert_eq!(names.map(is_found), [true; 3]);
+    sandbox.write("../outside/.claude-plugin/marketplace.json", "{,}");
+    assert!(json(&sandbox, &["agents", "check"]).1.to_string().contains("marketplace.json"));
+    sandbox.write("../outside/.claude-plugin/marketplace.json", listing.to_string());
     sandbox
         .write("../home/.claude/settings.json", r#"{"enabledPlugins": {"kit@skills-dir": false}}"#);
     assert_eq!(names.map(is_found), [false, false, true]);

@@ -26,8 +26,8 @@ const ENCODED_PNG: &str = "iVBORw0KGgo";
 fn the_same_rules_arrive_once_from_a_sub_folder_a_linked_worktree_and_a_copy(cli: Cli) {
     let rig = Rig::new(cli);
     for (path, text) in [
-        ("AGENTS.md", "RULE-agents @docs/style.md"),
-        ("docs/style.md", "RULE-imported"),
+        ("AGENTS.md", "RULE-agents @docs/our\\ style.md#names"),
+        ("docs/our style.md", "RULE-imported"),
         ("CLAUDE.md", "RULE-claude @AGENTS.md"),
         ("GEMINI.md", "RULE-gemini"),
         (".claude/rules/a/tests.md", "RULE-folder"),

@@ -99,6 +99,14 @@ fn every_ending_has_its_usage_and_its_model(cli: Cli) {
     assert_spent(&rig, &rig.complete(&["resume", "last", "more"]), 1);
 }
 
+#[test]
+fn a_run_that_timed_out_has_its_usage() {
+    let rig = Rig::new(Cli::Codex);
+    let look = rig.open(rig.project().join("pager.py"));
+    let id = rig.start_held([look], &["start", "task", "go", "--timeout=8"]);
+    assert_spent(&rig, &finish(&mut rig.call(&["wait", &id]), 124), 1);
+}
+
 fn a_run_that_was_interrupted_in_its_first_turn_can_be_followed_up(cli: Cli) {
     let rig = Rig::new(cli);
     for is_killed in [false, true] {
