@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
+
 /// In each directory. The first two are Codex's, which reads only one of them.
 const NAMES: [&str; 6] = [
     "AGENTS.override.md",
@@ -105,7 +107,7 @@ impl Instructions {
             self.bytes = (self.bytes + text.len()).min(MAX_INSTRUCTION_BYTES);
             self.files.push((real.clone(), text.clone()));
         }
-        for import in imports(&text).filter(|_| hops > 0) {
+        for import in imports(&text).into_iter().filter(|_| hops > 0) {
             let path = match Path::new(&import).strip_prefix("~") {
                 Ok(rest) => self.home.join(rest),
                 Err(_) => real.with_file_name("").join(&import),
@@ -122,25 +124,26 @@ pub(crate) fn text_of(bytes: &[u8]) -> Result<String, String> {
     Ok(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').trim().replace("\r\n", "\n"))
 }
 
-/// Each `@path` that begins a word outside code. A space in one is written `\ `, and a `#` ends it.
-fn imports(text: &str) -> impl Iterator<Item = String> {
-    let mut in_block = false;
-    let prose = text.lines().filter(move |line| {
-        let is_fence = ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
-        in_block ^= is_fence;
-        !in_block && !is_fence
-    });
-    let in_piece = |piece: &str| {
-        // A file that holds a NUL is never read, so one can stand in for those spaces.
-        let piece = piece.replace("\\ ", "\0");
-        let paths =
-            piece.split_whitespace().filter_map(|word| word.strip_prefix('@')?.split('#').next());
-        Vec::from_iter(
-            paths.map(|path| path.trim_end_matches(['.', ',', ';', ':', ')']).replace('\0', " ")),
-        )
-    };
-    prose
-        .flat_map(|line| line.split('`').step_by(2))
-        .filter(|piece| piece.contains('@'))
-        .flat_map(in_piece)
+/// Each `@path` that begins a word outside code and comments. A space in one is written `\ `, and a
+/// `#` ends it.
+fn imports(text: &str) -> Vec<String> {
+    let (mut paths, mut in_code) = (Vec::new(), false);
+    for event in TextMergeStream::new(Parser::new(if text.contains('@') { text } else { "" })) {
+        match event {
+            Event::Start(Tag::CodeBlock(_)) => in_code = true,
+            Event::End(TagEnd::CodeBlock) => in_code = false,
+            Event::Text(prose) if !in_code => {
+                // A file that holds a NUL is never read, so one can stand in for those spaces.
+                let prose = prose.replace("\\ ", "\0");
+                let named = prose
+                    .split_whitespace()
+                    .filter_map(|word| word.strip_prefix('@')?.split('#').next());
+                paths.extend(named.map(|path| {
+                    path.trim_end_matches(['.', ',', ';', ':', ')']).replace('\0', " ")
+                }));
+            }
+            _ => {}
+        }
+    }
+    paths
 }

@@ -134,7 +134,8 @@ pub(crate) fn enabled(
 /// The `enabledPlugins` of each settings file that applies here, strongest first.
 struct Settings {
     layers: Vec<(Scope, Value)>,
-    cwd: PathBuf,
+    /// The working directory, and the main worktree.
+    places: Vec<PathBuf>,
 }
 
 impl Settings {
@@ -153,12 +154,16 @@ impl Settings {
         let layers = files.into_iter().filter_map(|(scope, path)| {
             Some((scope, json(&path, findings).get_mut("enabledPlugins")?.take()))
         });
-        Self { layers: layers.collect(), cwd: real(&roots.cwd) }
+        Self {
+            layers: layers.collect(),
+            places: roots.main_worktree.iter().chain([&roots.cwd]).map(|dir| real(dir)).collect(),
+        }
     }
 
     fn enable(&self, id: &str, install: &Install, family: Family) -> bool {
         let scope = install.scope.unwrap_or(Scope::User);
-        let is_here = |project: &PathBuf| self.cwd.starts_with(real(project));
+        let is_here =
+            |project: &PathBuf| self.places.iter().any(|dir| dir.starts_with(real(project)));
         let mut verdicts = self
             .layers
             .iter()

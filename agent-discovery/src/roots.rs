@@ -13,6 +13,8 @@ pub struct Roots {
     pub cwd: PathBuf,
     /// The user's home, which is never taken for a project.
     pub home: PathBuf,
+    /// The repository's main working tree, if `cwd` is in a linked one. Its plugins count here too.
+    pub main_worktree: Option<PathBuf>,
     /// `CLAUDE_CONFIG_DIR`, which replaces `~/.claude`.
     pub claude_dir: Option<PathBuf>,
     /// `CODEX_HOME`, which replaces `~/.codex`.
@@ -27,6 +29,7 @@ impl Roots {
         Self {
             cwd: cwd.into(),
             home: home.into(),
+            main_worktree: None,
             claude_dir: None,
             codex_dir: None,
             gemini_dir: None,

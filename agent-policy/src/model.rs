@@ -2,9 +2,6 @@
 
 use crate::{Agent, Host, Refusal, Request, TargetProfile, Thinking};
 
-/// How the names of models begin that any provider may serve.
-const OPEN_MODELS: [&str; 2] = ["gemma", "gpt-oss"];
-
 /// The first wish that suits the target. With none, the target uses its own default.
 pub(crate) fn choose<'a>(
     request: &'a Request,
@@ -34,13 +31,15 @@ pub(crate) fn choose<'a>(
             if typed_by_user && !is_model_name(name) {
                 return Err(Refusal::BadModel(wish.to_owned()));
             }
-            let claimed = || {
-                !OPEN_MODELS.iter().any(|start| name.starts_with(start))
-                    && host.targets.iter().any(|other| belonging(name, other).is_some())
-            };
+            let claimed = || host.targets.iter().any(|other| belonging(name, other).is_some());
             model = if matches!(name, "inherit" | "default") {
                 Some(None)
+            } else if typed_by_user && is_open_model(name) && !target.models.contains_key(name) {
+                Some(Some(name.to_owned()))
             } else if let Some(own) = belonging(name, target) {
+                if typed_by_user && name.contains('/') && !target.models.contains_key(name) {
+                    notes.push(format!("{name} is asked for as {own}. An alias in the target's `models` is sent as it is"));
+                }
                 Some(Some(own))
             } else if typed_by_user && !claimed() {
                 Some(Some(name.to_owned()))
@@ -82,6 +81,12 @@ fn belonging(name: &str, target: &TargetProfile) -> Option<String> {
     };
     let own = target.model_names.iter().any(|pattern| matches(pattern, bare));
     (own && is_model_name(bare)).then(|| bare.to_owned())
+}
+
+/// Whether any provider may serve it, under whatever name.
+fn is_open_model(name: &str) -> bool {
+    let bare = name.rsplit('/').next().unwrap_or(name);
+    ["gemma", "gpt-oss"].iter().any(|start| bare.starts_with(start))
 }
 
 fn matches(pattern: &str, name: &str) -> bool {

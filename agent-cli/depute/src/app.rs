@@ -6,6 +6,7 @@ use agent_def::Spawns;
 use agent_discovery::{Entry, Roots};
 use agent_exec::{Detach, Record, Runner, Server, Store, Subject, Targets};
 use agent_policy::{Agent, Host, Parent, Preferences};
+use depute_worktree::{GitDirs, project_root};
 
 use crate::problem::{Problem, Result};
 use crate::settings::{Places, Settings, path_variable};
@@ -74,7 +75,9 @@ impl App {
 
     /// Where discovery looks, from `cwd`.
     pub fn roots(&self, cwd: &Path) -> Roots {
+        let git = GitDirs::of(&project_root(cwd));
         Roots {
+            main_worktree: git.as_ref().and_then(GitDirs::main_worktree).map(Path::to_owned),
             claude_dir: path_variable("CLAUDE_CONFIG_DIR"),
             codex_dir: path_variable("CODEX_HOME"),
             gemini_dir: path_variable("GEMINI_CLI_HOME").map(|home| home.join(".gemini")),

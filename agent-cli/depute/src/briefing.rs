@@ -80,7 +80,7 @@ impl Briefing<'_> {
         let (mut skills, mut room) = (Vec::<Skill>::new(), MAX_INSTRUCTION_BYTES);
         for name in &self.grant.agent().definition.skills {
             match self.skill(name) {
-                Ok(skill) if skills.iter().any(|known| known.dir == skill.dir) => {}
+                Ok(skill) if skills.iter().any(|known| known.text == skill.text) => {}
                 Ok(skill) if skill.text.len() <= room => {
                     room -= skill.text.len();
                     skills.push(skill);
@@ -100,7 +100,7 @@ impl Briefing<'_> {
             |path: &Path| path.canonicalize().map_err(|error| not_sent(name, &error.to_string()));
         found.dir = real(&found.dir)?;
         let text = found.text().map_err(|problem| not_sent(name, &problem.cause))?;
-        let file = real(&found.file())?;
+        let file = real(&found.file)?;
         let objection = match found.is_projects {
             true => {
                 self.objection(&found.dir, &[]).or_else(|| self.objection(&file, text.as_bytes()))

@@ -88,3 +88,17 @@ fn agents_are_found_in_marketplace_entries_skill_folders_and_a_moved_gemini_home
         .write("../home/.claude/settings.json", r#"{"enabledPlugins": {"kit@skills-dir": false}}"#);
     assert_eq!(names.map(is_found), [false, false, true]);
 }
+
+#[test]
+fn a_projects_plugin_counts_in_its_linked_worktrees() {
+    let sandbox = sandbox();
+    let install = json!({ "scope": "project", "installPath": sandbox.home().join("kit"), "projectPath": sandbox.project() });
+    sandbox.write(
+        "../home/.claude/plugins/installed_plugins.json",
+        json!({ "plugins": { "kit@m": [install] } }).to_string(),
+    );
+    sandbox.write(".claude/settings.json", r#"{"enabledPlugins": {"kit@m": true}}"#);
+    agent(&sandbox, "../home/kit/agents/a.md", "a", "");
+    sandbox.sample_repo().commit().git(["worktree", "add", "--quiet", "../outside/linked"]);
+    assert_eq!(json(&sandbox, &["agents", "show", "kit:a", "-C=../outside/linked"]).0, 0);
+}

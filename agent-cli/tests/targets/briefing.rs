@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fixtures::Cli;
+use fixtures::{Cli, Step};
 use serde_json::json;
 
 use crate::rig::{Rig, WRITE, finish};
@@ -28,7 +28,12 @@ fn the_same_rules_arrive_once_from_a_sub_folder_a_linked_worktree_and_a_copy(cli
     for (path, text) in [
         ("AGENTS.md", "RULE-agents @docs/our\\ style.md#names"),
         ("docs/our style.md", "RULE-imported"),
-        ("CLAUDE.md", "RULE-claude @AGENTS.md"),
+        (
+            "CLAUDE.md",
+            "RULE-claude @AGENTS.md **@docs/bold.md** <!-- @docs/old.md --> `@docs/old.md`",
+        ),
+        ("docs/bold.md", "RULE-bold"),
+        ("docs/old.md", "OTHER-old"),
         ("GEMINI.md", "RULE-gemini"),
         (".claude/rules/a/tests.md", "RULE-folder"),
         ("packages/api/AGENTS.md", "RULE-package\nand more"),
@@ -59,6 +64,7 @@ fn the_same_rules_arrive_once_from_a_sub_folder_a_linked_worktree_and_a_copy(cli
         let rules = [
             "agents",
             "imported",
+            "bold",
             "claude",
             "gemini",
             "folder",
@@ -115,7 +121,7 @@ fn skills_and_a_plugins_files_arrive_and_can_be_read(cli: Cli) {
     let registry = json!({ "version": 2, "plugins": { "kit@m": [{ "scope": "user", "installPath": plugin }] } });
     rig.write("../home/.claude/plugins/installed_plugins.json", registry.to_string());
     rig.claude_settings(&json!({ "enabledPlugins": { "kit@m": true } }));
-    let front = "name: kitted\ndescription: d\nskills: [house-style, mine, own, escapes, absent]";
+    let front = "name: kitted\ndescription: d\nskills: [house-style, mine, own, stated, asked, escapes, absent]";
     rig.write(
         plugin.join("agents/a.md"),
         format!("---\n{front}\n---\nRead ${{CLAUDE_PLUGIN_ROOT}}/rules.md"),
@@ -125,6 +131,8 @@ fn skills_and_a_plugins_files_arrive_and_can_be_read(cli: Cli) {
     skill(&rig, Path::new(".claude/skills/house-style"), "PUBLIC-projects-skill");
     skill(&rig, &skills.join("mine"), "See ${CLAUDE_SKILL_DIR}/more.md");
     let more = rig.write(skills.join("mine/more.md"), "PUBLIC-more");
+    rig.write(".agents/skills/folder/SKILL.md", "---\nname: stated\n---\nPUBLIC-stated");
+    rig.write(".claude/commands/asked.md", "PUBLIC-command");
     skill(&rig, &skills.join("unasked"), "SECRET-unasked");
     skill(&rig, &rig.outside().join("elsewhere"), "SECRET-linked");
     rig.symlink(".claude/skills/escapes", rig.outside().join("elsewhere"));
@@ -137,6 +145,8 @@ fn skills_and_a_plugins_files_arrive_and_can_be_read(cli: Cli) {
         &see,
         "PUBLIC-rules",
         "PUBLIC-more",
+        "PUBLIC-stated",
+        "PUBLIC-command",
         "PUBLIC-plugins-skill",
         "PUBLIC-projects-skill",
     ]);
@@ -146,24 +156,36 @@ fn skills_and_a_plugins_files_arrive_and_can_be_read(cli: Cli) {
     );
 }
 
+/// Gemini's model is told where an image is, and opens it.
+fn open_named_image() -> Step {
+    Step::from_request(|request| {
+        let text = request.text();
+        let path = text.rsplit("Image 1 is ").next().unwrap().split(". Open it").next().unwrap();
+        Step::tool("read_file", json!({ "file_path": path }))
+    })
+}
+
 fn an_image_reaches_the_model_in_a_task_and_in_a_follow_up(cli: Cli) {
     let rig = Rig::new(cli);
     rig.write("../outside/my shot.PNG", PNG);
     for (sent, command) in [(1, ["run", "task"]), (2, ["resume", "last"])] {
-        // Gemini's model is told where the image is, and opens it.
-        let open = fixtures::Step::from_request(|request| {
-            let text = request.text();
-            let path =
-                text.rsplit("Image 1 is ").next().unwrap().split(". Open it").next().unwrap();
-            fixtures::Step::tool("read_file", json!({ "file_path": path }))
-        });
-        rig.script((cli == Cli::Gemini).then_some(open));
+        rig.script((cli == Cli::Gemini).then(open_named_image));
         rig.complete(
             &[&command[..], &["What is this?", "--attach=../outside/my shot.PNG"]].concat(),
         );
         assert!(rig.count(ENCODED_PNG) >= sent);
         assert_eq!(rig.count("Attached as image 1: ../outside/my shot.PNG"), sent);
     }
+}
+
+#[test]
+fn gemini_can_open_an_earlier_runs_image() {
+    let rig = Rig::new(Cli::Gemini);
+    rig.write("a.png", PNG);
+    rig.complete(&["run", "task", "go", "--attach=a.png"]);
+    rig.script([open_named_image()]);
+    rig.complete(&["resume", "last", "Look at it now."]);
+    assert_eq!(rig.count(ENCODED_PNG), 1);
 }
 
 #[test]

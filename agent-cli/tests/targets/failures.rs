@@ -99,6 +99,12 @@ fn a_quota_that_is_used_up_says_when_it_returns(cli: Cli) {
 fn a_lack_of_credit_is_a_quota_and_googles_400_for_a_bad_key_is_auth() {
     for (cli, refusal, kind) in [
         (Cli::Claude, Step::status(400).message("Your credit balance is too low."), "rate_limited"),
+        (
+            Cli::Claude,
+            Step::status(400).message("You have reached your specified API usage limits."),
+            "rate_limited",
+        ),
+        (Cli::Claude, Step::status(402), "rate_limited"),
         (Cli::Codex, Step::status(429).detail("type", "insufficient_quota"), "rate_limited"),
         (Cli::Gemini, Step::status(400).message("API key not valid."), "auth"),
     ] {

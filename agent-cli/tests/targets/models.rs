@@ -33,6 +33,8 @@ fn claudes_saved_levels_hold() {
     let model = rig.last_request().body["model"].as_str().unwrap().to_owned();
     assert_eq!(effort(json!({ "modelSettings": { model: { "effortLevel": "low" } } }), &[]), "low");
     assert_eq!(effort(json!({ "maxEffortLevel": "medium" }), &["--thinking=max"]), "medium");
+    effort(json!({}), &["--model=claude-sonnet-4-5:off"]);
+    assert_ne!(rig.last_request().body["thinking"]["type"], "enabled");
 }
 
 #[test]
@@ -50,7 +52,9 @@ fn each_target_gets_the_first_model_of_a_list_that_is_its_own() {
         rig.agent("a", &format!("model: prose, gpt-5.5, {model}"));
         assert_eq!(chosen(&["--target", target])["model"], model);
     }
-    assert_eq!(chosen(&["--target=codex", "--model=gemma-4"])["model"], "gemma-4");
+    for open in ["gemma-4", "openai/gpt-oss-120b"] {
+        assert_eq!(chosen(&["--target=codex", "--model", open])["model"], open);
+    }
 
     let both = chosen(&["--target=claude,codex", "--model=opus, gpt-5.5:high"]);
     assert_eq!(

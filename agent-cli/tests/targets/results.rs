@@ -43,6 +43,39 @@ fn the_parts_that_claude_asks_for_make_one_answer() {
     assert_eq!(rig.complete(&["run", "task", "go"])["result"], "The bug is in foo.rs.");
 }
 
+#[test]
+fn a_reply_that_claude_set_aside_is_no_part_of_the_answer() {
+    let rig = Rig::new(Cli::Claude);
+    rig.model().script([Step::stopped("First half", "refusal"), Step::text("I can't help.")]);
+    assert_eq!(rig.complete(&["run", "task", "go"])["result"], "I can't help.");
+    rig.model().script([Step::stopped("First half", "refusal")]);
+    assert_eq!(finish(&mut rig.call(&["run", "task", "go"]), 1)["error"]["kind"], "answer_cut");
+
+    let verdict = json!({ "overall_correctness": "correct", "explanation": "e", "confidence": 0.9, "findings": [] });
+    rig.model().script([Step::text(verdict.to_string()), Step::text("I withdraw that.")]);
+    let run = finish(&mut rig.call(&["run", "reviewer", "--diff", "--fail-on=1"]), 1);
+    assert_eq!([&run["error"]["kind"], &run["result"]], ["invalid_output", "I withdraw that."]);
+}
+
+#[test]
+fn a_reply_that_broke_off_and_that_gemini_accepts_is_cut() {
+    let rig = Rig::new(Cli::Gemini);
+    // Its own telemetry is the source where the settings name no way to sign in.
+    for has_key in [true, false] {
+        rig.script([rig.open(rig.project().join("pager.py")), Step::broken("The bugs are: 1. Th")]);
+        let mut call = rig.call(&["run", "task", "go"]);
+        if !has_key {
+            rig.gemini_settings(|settings| settings["security"] = json!({}));
+            call.env_remove("GEMINI_API_KEY")
+                .env("GOOGLE_GENAI_USE_VERTEXAI", "true")
+                .env("GOOGLE_API_KEY", "made-up");
+            call.env("GOOGLE_VERTEX_BASE_URL", rig.model().url());
+        }
+        let run = finish(&mut call, 1);
+        assert_eq!([&run["error"]["kind"], &run["result"]], ["answer_cut", "The bugs are: 1. Th"]);
+    }
+}
+
 fn a_stream_that_broke_off_leaves_nothing_in_the_answer(cli: Cli) {
     let rig = Rig::new(cli);
     rig.model().script([Step::broken("The bug is in fo"), Step::text("The bug is in foo.rs.")]);
@@ -83,7 +116,8 @@ fn every_ending_has_its_usage_and_its_model(cli: Cli) {
     rig.script(look());
     // By default Gemini would also pay for a request that chooses its model.
     rig.gemini_settings(|settings| settings["model"]["name"] = "flash".into());
-    assert_spent(&rig, &rig.complete(&["run", "task", "go"]), 2);
+    let first = rig.complete(&["run", "task", "go"]);
+    assert_spent(&rig, &first, 2);
 
     let id = rig.start_held(look(), &["resume", "last", "more", "--detach"]);
     assert_spent(&rig, &rig.complete(&["cancel", &id]), 1);
@@ -97,6 +131,12 @@ fn every_ending_has_its_usage_and_its_model(cli: Cli) {
     // Nothing is counted twice.
     rig.script([]);
     assert_spent(&rig, &rig.complete(&["resume", "last", "more"]), 1);
+    if cli == Cli::Claude {
+        let cost = |run: &Value| run["usage"]["cost_usd"].as_f64().unwrap();
+        let runs = rig.complete(&["runs"]);
+        let later = runs.as_array().unwrap().iter().filter(|run| run["run_id"] != first["run_id"]);
+        assert!(later.map(cost).all(|own| (own - cost(&first) / 2.0).abs() < 1e-9), "{runs}");
+    }
 }
 
 #[test]

@@ -91,6 +91,25 @@ fn claudes_key_helper_and_env_settings_apply() {
 }
 
 #[test]
+fn a_key_helper_that_saves_a_file_is_told_of_writable() {
+    let rig = Rig::new(Cli::Claude);
+    rig.write("../home/.cache/token/old", "");
+    rig.claude_settings(
+        &json!({ "apiKeyHelper": "echo key > ~/.cache/token/new && cat ~/.cache/token/new" }),
+    );
+    rig.model().script([Step::status(401)]);
+    let run = finish(&mut keyless(&rig, &["run", "task", "go"]), 1);
+    assert!(
+        run["error"]["kind"] == "auth" && run["notes"].to_string().contains("`writable`"),
+        "{run}"
+    );
+
+    rig.config("targets.claude.writable = ['~/.cache/token']").model().script([Step::text("done")]);
+    finish(&mut keyless(&rig, &["run", "task", "go"]), 0);
+    assert_eq!(rig.last_request().headers["x-api-key"], "key");
+}
+
+#[test]
 fn each_cloud_of_claudes_gets_its_own_credentials_and_caches() {
     let rig = Rig::new(Cli::Claude);
     let secrets =
@@ -240,6 +259,6 @@ fn an_expired_google_sign_in_is_renewed_and_no_copy_stays() {
     assert!(!names(private.join("home/.gemini")).contains(&"oauth_creds.json".into()));
 
     // With this sign-in the reason that the model stopped comes from another source.
-    let mut call = service.call(&rig, &["run", "task", "STOP-EARLY", "--model=flash"]);
+    let mut call = service.call(&rig, &["run", "task", "STOP-FOR-RECITATION", "--model=flash"]);
     assert_eq!(finish(call.env_remove("GOOGLE_GEMINI_BASE_URL"), 1)["error"]["kind"], "answer_cut");
 }

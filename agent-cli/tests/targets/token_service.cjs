@@ -39,7 +39,7 @@ const server = http.createServer(async (request, response) => {
   const endpoint = request.url.split("?")[0].split("/").pop();
   if (endpoint === "v1internal:streamGenerateContent") {
     const content = { role: "model", parts: [{ text }] };
-    const finishReason = body.includes("STOP-EARLY") ? "RECITATION" : "STOP";
+    const finishReason = body.match(/STOP-FOR-([A-Z]+)/)?.[1] ?? "STOP";
     const event = { response: { candidates: [{ content, finishReason }] } };
     return response.end(`data: ${JSON.stringify(event)}\n\n`);
   }

@@ -102,7 +102,7 @@ impl Memory {
             (Some(done @ (Changes::Applied | Changes::Discarded)), _) => {
                 format!("its changes were {}", done.name())
             }
-            (_, None) => "its target keeps no conversation".to_owned(),
+            (_, None) => "its target keeps no conversation, or was never started".to_owned(),
             _ if self.session.is_none() => "it ended before a conversation began".to_owned(),
             (_, Some(terms)) => return Ok(terms),
         };

@@ -142,7 +142,11 @@ impl<'a, 'b> Transcript<'a, 'b> {
             Activity::Said(text) => self.traces.progress.push_line(&text),
             Activity::SaidMore(text) => self.traces.progress.push(text.as_bytes()),
             Activity::Did(_) if !vendor.facts().limits_turns => self.check_turns(),
-            Activity::Noted(note) if self.traces.notes.len() < 50 => self.traces.notes.push(note),
+            Activity::Noted(note)
+                if self.traces.notes.len() < 50 && !self.traces.notes.contains(&note) =>
+            {
+                self.traces.notes.push(note)
+            }
             Activity::Retrying(why) if self.cause == Some(FailureKind::Auth) => {
                 self.auth_retries += 1;
                 if self.auth_retries >= AUTH_RETRIES {

@@ -97,10 +97,16 @@ impl Turn<'_> {
         !self.learned.rejected.iter().any(|rejected| rejected == part)
     }
 
-    /// Has `call` put the images in a folder of their own, and returns their paths.
+    /// The folder of the conversation's images, which a follow-up may open again.
+    pub(crate) fn image_dir(&self) -> PathBuf {
+        self.folders.home.with_file_name("images")
+    }
+
+    /// Has `call` put the images there, and returns their paths.
     pub(crate) fn image_files(&self, call: &mut Invocation) -> Vec<PathBuf> {
         let write = |(number, image): (u32, &Image)| {
-            let path = self.input(&format!("images/{number}.{}", image.format));
+            let path =
+                self.image_dir().join(format!("{}-{number}.{}", self.job.run_id, image.format));
             call.write(path.clone(), image.bytes());
             path
         };

@@ -4,7 +4,10 @@ use serde_json::Value;
 
 use crate::invocation::SCHEMA;
 use crate::saved::unix_time;
-use crate::{Activity, FailureKind, Usage, take_text, tool_call};
+use crate::{Activity, FailureKind, Usage, shorten, take_text, tool_call};
+
+/// A limit that the user set in the Console has neither a status nor a class of its own.
+const SPENDING_LIMIT: &str = "API Error: 400 You have reached your specified";
 
 pub(super) fn activities(mut event: Value) -> Vec<Activity> {
     let word = |key: &str| event[key].as_str().unwrap_or_default().to_owned();
@@ -29,11 +32,21 @@ pub(super) fn activities(mut event: Value) -> Vec<Activity> {
             let blocks = blocks.into_iter().flatten().filter_map(block);
             model.into_iter().chain(id).chain(blocks).collect()
         }
-        // The CLI speaks for the user when it asks for more of an answer.
-        ("user", _) if event["isSynthetic"] == true => vec![Activity::Continued],
+        ("user", _) if event["isSynthetic"] == true => {
+            Vec::from_iter(own_prompt(&event["message"]))
+        }
         ("result", _) => result(event),
         _ => Vec::new(),
     }
+}
+
+/// The CLI speaks for the user to ask for the rest of a reply, or for another in its place.
+fn own_prompt(message: &Value) -> Option<Activity> {
+    let text = message["content"][0]["text"].as_str().or(message["content"].as_str())?;
+    Some(match text.starts_with("Output token limit hit") || text.contains("Resume directly") {
+        true => Activity::Continued,
+        false => Activity::Noted(format!("Claude Code told its model: {}", shorten(text, 120))),
+    })
 }
 
 /// The model that wrote a message, unless the CLI did.
@@ -108,7 +121,14 @@ fn result(mut event: Value) -> Vec<Activity> {
     let errors = event["errors"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let words = text.as_deref().into_iter().chain(errors).collect::<Vec<_>>().join(" ");
     activities.extend(lost_conversation(&words));
-    if event["subtype"] == "error_max_turns" {
+    let by_status = event["api_error_status"].as_u64().and_then(FailureKind::of_status);
+    if let Some(kind) = by_status {
+        activities.push(Activity::Cause(kind));
+    } else if event["stop_reason"] == "refusal" {
+        activities.push(Activity::Cause(FailureKind::AnswerCut));
+    } else if words.starts_with(SPENDING_LIMIT) {
+        activities.push(Activity::Cause(FailureKind::RateLimited));
+    } else if event["subtype"] == "error_max_turns" {
         activities.push(Activity::Cause(FailureKind::TurnLimit));
     } else if event["api_error_status"] == 400 && words.contains("input_schema") {
         activities.push(Activity::Rejected(SCHEMA.to_owned()));

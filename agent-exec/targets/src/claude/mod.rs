@@ -17,7 +17,7 @@ use crate::invocation::SCHEMA;
 use crate::settings_file::{self, home, variable};
 use crate::{
     Activity, Enforces, Facts, FailureKind, Folders, Image, Invocation, Result, Saved, Turn, Usage,
-    Vendor, briefing,
+    Vendor, briefing, shorten,
 };
 
 const TOOLS: [(Tool, &str); 7] = [
@@ -99,6 +99,10 @@ impl Vendor for Claude {
         }
         let mut settings = sign_in::forward(turn, &mut call)?;
         settings["permissions"] = permissions::restrict(turn, &mut call)?;
+        // A model with no levels of effort can only think or not.
+        if job.thinking == Some(Thinking::Off) {
+            settings["alwaysThinkingEnabled"] = false.into();
+        }
         call.file_option("--settings", turn.input("settings.json"), settings.to_string());
 
         let schema = job.schema.as_ref().filter(|_| turn.may_use(SCHEMA));
@@ -133,6 +137,10 @@ impl Vendor for Claude {
     }
 
     fn diagnostic(&self, line: &str) -> Vec<Activity> {
+        if line.starts_with("apiKeyHelper failed") {
+            let advice = "It can write only the target's `writable` paths, and has no secret variable but its `pass_env`";
+            return vec![Activity::Noted(format!("{}. {advice}", shorten(line, 300)))];
+        }
         let Some(rest) = line.strip_prefix("error: unknown option '") else {
             return events::lost_conversation(line).into_iter().collect();
         };

@@ -34,7 +34,8 @@ pub(super) fn have_recorded(turn: &Turn, user: &Value, call: &mut Invocation) {
     }
     call.set_env("GEMINI_TELEMETRY_ENABLED", "true");
     call.set_env("GEMINI_TELEMETRY_TARGET", "local");
-    call.set_env("GEMINI_TELEMETRY_LOG_PROMPTS", "false");
+    // Only then does it hold the replies. Its own summary says "stop" of one that broke off.
+    call.set_env("GEMINI_TELEMETRY_LOG_PROMPTS", "true");
     call.set_env("GEMINI_TELEMETRY_OUTFILE", file(turn.folders));
 }
 
@@ -54,18 +55,17 @@ fn has_telemetry(user: &Value, call: &Invocation) -> bool {
 pub(super) fn last(folders: &Folders) -> Option<String> {
     let file = BufReader::new(File::open(file(folders)).ok()?);
     let entries = serde_json::Deserializer::from_reader(file).into_iter::<Box<RawValue>>();
-    let entries = entries.map_while(Result::ok).filter(|entry| entry.get().contains("finish"));
+    let entries = entries.map_while(Result::ok).filter(|entry| entry.get().contains("candidates"));
     entries.filter_map(|entry| reason(&parse_json_line(entry.get().as_bytes()).ok()?)).last()
 }
 
-/// The CLI's requests for its own purposes are not streamed, and have another role.
+/// `None` for an entry that is no turn. The CLI's requests for its own purposes are not streamed,
+/// and have another role.
 fn reason(entry: &Value) -> Option<String> {
-    let (chunks, event) = (entry["response"].as_array(), &entry["attributes"]);
-    let reason = match chunks {
-        Some(chunks) => {
-            chunks.iter().rev().find_map(|chunk| chunk["candidates"][0]["finishReason"].as_str())
-        }
-        None => event["finish_reasons"][0].as_str().filter(|_| event["role"] == "main"),
-    };
-    reason.map(str::to_owned)
+    let event = &entry["attributes"];
+    let logged = event["response_text"].as_str().filter(|_| event["role"] == "main");
+    let logged: Option<Value> = logged.and_then(|text| parse_json_line(text.as_bytes()).ok());
+    let mut chunks = logged.as_ref().unwrap_or(&entry["response"]).as_array()?.iter().rev();
+    let reason = chunks.find_map(|chunk| chunk["candidates"][0]["finishReason"].as_str());
+    Some(reason.unwrap_or("its reply broke off").to_owned())
 }

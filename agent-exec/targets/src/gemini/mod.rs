@@ -82,7 +82,7 @@ impl Vendor for Gemini {
         call.add(["--output-format=stream-json"]);
         let user = sign_in::user_settings()?;
         let images = turn.image_files(&mut call);
-        furnish_home(turn, &user, images.first().and_then(|image| image.parent()), &mut call)?;
+        furnish_home(turn, &user, &mut call)?;
         finish_reason::have_recorded(turn, &user, &mut call);
         let policy = policy(turn, call.start_in.is_some())?;
         // Not by `--policy`, which splits a path at its commas and then finds no file, silently.

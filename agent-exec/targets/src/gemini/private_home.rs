@@ -1,6 +1,6 @@
 //! The home that stands in for the user's, and what it takes from theirs.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use agent_policy::Thinking;
 use serde_json::{Value, json};
@@ -15,13 +15,7 @@ pub(super) fn private_dir(folders: &Folders) -> PathBuf {
 }
 
 /// The private home hides the user's hooks, servers and policies, and keeps only their sign-in.
-/// `images` is the folder of the task's images, if it has any.
-pub(super) fn furnish_home(
-    turn: &Turn,
-    user: &Value,
-    images: Option<&Path>,
-    call: &mut Invocation,
-) -> Result<()> {
+pub(super) fn furnish_home(turn: &Turn, user: &Value, call: &mut Invocation) -> Result<()> {
     let dir = private_dir(turn.folders);
     let mut settings = json!({
         "security": { "folderTrust": { "enabled": false } },
@@ -62,12 +56,14 @@ pub(super) fn furnish_home(
         settings["mcpServers"] = json!({ SERVER_NAME: entry });
     }
     let is_at_desk = seat_at_desk(turn, call);
+    let images = Some(turn.image_dir()).filter(|dir| !turn.images.is_empty() || dir.is_dir());
+    call.readable.extend(images.clone());
     // By way of variables, since Gemini splits the flag at commas and expands `$` here.
     let others = turn
         .boundary
         .workspace()
         .filter(|other| other.is_dir() && (is_at_desk || *other != turn.cwd));
-    let others = others.map(PathBuf::as_path).chain(images);
+    let others = others.chain(&images);
     let mut included = Vec::new();
     for (number, other) in others.enumerate() {
         included.push(format!("$DEPUTE_DIR_{number}"));
