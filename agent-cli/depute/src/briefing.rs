@@ -1,6 +1,7 @@
 //! The instruction files and the skills that a run is sent. No link or import in a project leads
 //! to a file that the child could not open itself.
 
+use std::cell::LazyCell;
 use std::path::Path;
 use std::time::Instant;
 
@@ -8,7 +9,7 @@ use agent_def::excerpt;
 use agent_discovery::{Instructions, MAX_INSTRUCTION_BYTES, Roots, find_skill};
 use agent_exec::{Privacy, Skill};
 use agent_policy::Grant;
-use depute_worktree::is_tracked;
+use depute_worktree::tracked_files;
 
 /// What decides which files one run may be sent.
 pub(crate) struct Briefing<'a> {
@@ -57,11 +58,12 @@ impl Briefing<'_> {
     /// ones are its own branch's business.
     fn add_untracked(&self, main: &Path, instructions: &mut Instructions) {
         let root = self.privacy.root();
+        let tracked = LazyCell::new(|| tracked_files(main, self.deadline).ok());
+        // An empty reason leaves a file out without a note.
         let objection = |path: &Path, content: &[u8]| {
             let below = path.strip_prefix(main).unwrap_or(path);
             let is_the_branchs = || {
-                root.join(below).exists()
-                    || !matches!(is_tracked(path, self.deadline), Ok(Some(false)))
+                root.join(below).exists() || tracked.as_ref().is_none_or(|all| all.contains(below))
             };
             let is_unwanted = !path.starts_with(main) || (path.is_file() && is_the_branchs());
             is_unwanted

@@ -1,6 +1,6 @@
 //! Walking a directory, and saying of each thing in it whether git tracks it.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::ffi::OsStr;
 use std::fs::{self, FileType};
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use crate::Error;
 use crate::command::Git;
-use crate::raw_path::{fields, to_bytes};
+use crate::raw_path::{fields, from_bytes, to_bytes};
 use crate::repository::{has_git, project_root};
 
 /// Folders of other people's code, and caches.
@@ -101,6 +101,16 @@ pub fn inventory(top: &Path, mut visit: impl FnMut(&Item) -> bool) {
             }
         }
     }
+}
+
+/// The files that the repository at `root` tracks, by their paths from there.
+///
+/// # Errors
+///
+/// When git fails.
+pub fn tracked_files(root: &Path, deadline: Option<Instant>) -> Result<HashSet<PathBuf>, Error> {
+    let listing = Git::new(root, &[], "ls-files").until(deadline).arg("-z").output()?;
+    Ok(fields(&listing).map(|path| from_bytes(path).to_owned()).collect())
 }
 
 /// Whether the repository around `file` tracks it, in any letter case and with links resolved.

@@ -55,7 +55,7 @@ pub use change_set::{Captured, ChangeSet};
 pub use error::Error;
 pub use history::{PathSet, history_holds};
 pub use hooks::hooks_and_settings;
-pub use inventory::{Item, inventory, is_tracked};
+pub use inventory::{Item, inventory, is_tracked, tracked_files};
 pub use landing::{Landed, recover};
 pub use removal::remove_tree;
 pub use repository::{GitDirs, project_root};
