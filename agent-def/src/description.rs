@@ -4,20 +4,20 @@ use serde_json::Value;
 
 use crate::Problem;
 use crate::entry::{Entry, outdent};
-use crate::shape::{self, BLANKS};
+use crate::syntax::{self, BLANKS};
 
 /// The text of a description, and whether it is valid YAML.
 pub(crate) fn read(entry: &Entry<'_>) -> Result<(String, bool), Problem> {
     let written = without_closing_comments(entry.value());
     let text = written.trim();
-    if shape::is_null(text) {
+    if syntax::is_null(text) {
         return Ok((String::new(), true));
     }
     let starts_below = written.trim_start_matches(BLANKS).starts_with('\n');
-    if shape::starts_plain(text) || (text.starts_with('#') && !text.contains('\n')) {
+    if syntax::starts_plain(text) || (text.starts_with('#') && !text.contains('\n')) {
         let is_indented = |line: &str| line.is_empty() || line.starts_with(' ');
         let mut lines = written.lines().skip(1);
-        if !shape::has_key(text) && lines.all(is_indented) {
+        if !syntax::has_key(text) && lines.all(is_indented) {
             return Ok((fold(text), true));
         } else if !starts_below {
             return Ok((text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n"), false));
@@ -84,7 +84,7 @@ fn salvage(text: &str) -> String {
 }
 
 pub(crate) fn is_block_header(line: &str) -> bool {
-    let options = shape::without_comment(line).strip_prefix(['|', '>']);
+    let options = syntax::without_comment(line).strip_prefix(['|', '>']);
     options.is_some_and(|options| options.chars().all(|c| "+-123456789".contains(c)))
 }
 

@@ -7,7 +7,7 @@ use memchr::memmem;
 use serde_json::Value;
 
 use crate::key::{Key, KeyLine};
-use crate::shape::{self, Shape};
+use crate::syntax;
 use crate::yaml::{self, Fault};
 use crate::{Problem, names};
 
@@ -41,11 +41,7 @@ impl<'a> Entry<'a> {
 
     /// The value as YAML reads it, or `None` if that is not valid on its own.
     pub(crate) fn read(&self) -> Result<Option<Value>, Problem> {
-        match shape::read(self.value()) {
-            Shape::Read(value) => Ok(Some(value)),
-            Shape::Invalid => Ok(None),
-            Shape::Unsure => read_yaml(self.value()).map_err(|problem| problem.at(self.line)),
-        }
+        read_yaml(self.value()).map_err(|problem| problem.at(self.line))
     }
 
     fn extend_to(&mut self, last: &Self) {
@@ -53,7 +49,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// Reads what follows a key's colon with the full parser. Aliases are left to a reading of the
+/// Reads what follows a key's colon. Aliases are left to a reading of the
 /// whole front matter, so that all of them share one budget.
 pub(crate) fn read_yaml(value: &str) -> Result<Option<Value>, Problem> {
     let text = format!("key: {value}");
@@ -69,8 +65,8 @@ pub(crate) fn read_yaml(value: &str) -> Result<Option<Value>, Problem> {
 
 /// Takes the indentation of the first line that says anything off every line.
 pub(crate) fn outdent(text: &str) -> Cow<'_, str> {
-    let margin = |line: &str| line.len() - line.trim_start_matches(shape::BLANKS).len();
-    match text.lines().find(|line| !shape::is_comment(line)).map(margin) {
+    let margin = |line: &str| line.len() - line.trim_start_matches(syntax::BLANKS).len();
+    match text.lines().find(|line| !syntax::is_comment(line)).map(margin) {
         None | Some(0) => Cow::Borrowed(text),
         Some(indent) => {
             text.split_inclusive('\n').map(|line| &line[margin(line).min(indent)..]).collect()
@@ -99,11 +95,11 @@ pub(crate) fn split(head: &str, first_line: usize) -> Vec<Entry<'_>> {
         match (start, entries.last_mut()) {
             (Some(start), _) => {
                 is_complete = start.key != Some(Key::Description)
-                    && shape::starts_plain(text[start.value_at..].trim());
+                    && syntax::starts_plain(text[start.value_at..].trim());
                 entries.push(Entry { start, line: line_number, rest, length: text.len() });
             }
             (None, Some(last)) => last.length += line.len(),
-            (None, None) if shape::is_comment(line.trim_end()) => {}
+            (None, None) if syntax::is_comment(line.trim_end()) => {}
             (None, None) => {
                 let start = KeyLine { name: "", key: None, value_at: 0, is_yaml: false };
                 entries.push(Entry { start, line: line_number, rest, length: text.len() });
@@ -139,7 +135,7 @@ fn rejoin<'a>(mut rest: &[Entry<'a>]) -> Vec<Entry<'a>> {
 /// How many of the following entries lie inside a quoted string. A restriction never does.
 fn quoted_length(first: &Entry<'_>, following: &[Entry<'_>]) -> usize {
     let opened = first.rest[first.start.value_at..].trim_start();
-    let Some(after) = shape::after_quoted(opened) else { return 0 };
+    let Some(after) = syntax::after_quoted(opened) else { return 0 };
     let count = following.iter().take_while(|next| next.rest.len() > after.len()).count();
     let [.., last] = &following[..count] else { return 0 };
     let mut whole = *first;

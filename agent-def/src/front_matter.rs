@@ -8,7 +8,6 @@ use serde_json::Value;
 use crate::entry::{self, Entry};
 use crate::fields::Field;
 use crate::key::Key;
-use crate::shape::{self, Shape};
 use crate::yaml::{self, Fault, MAX_NODES};
 use crate::{Problem, description, excerpt, recovery};
 
@@ -89,7 +88,6 @@ impl Reader<'_> {
         let buried = recovery::buried(entry);
         let is_valid = match key {
             Some(key) => self.read_field(key, entry)?,
-            None if buried.is_empty() => may_be_valid(entry)?,
             None => !name.is_empty() && entry.read()?.is_some(),
         };
         // The contract allows a bare `*`, though YAML does not.
@@ -131,18 +129,6 @@ fn is_prose(entry: &Entry<'_>) -> bool {
     let text = entry.value().trim();
     let is_alias = text.starts_with('*') && !text.contains(' ');
     entry.is(Key::Description) && !is_alias && !text.starts_with('&')
-}
-
-/// The value of an unknown key is held to the limits, but is not worth a full parse.
-fn may_be_valid(entry: &Entry<'_>) -> Result<bool, Problem> {
-    match shape::read(entry.value()) {
-        Shape::Read(_) => Ok(true),
-        Shape::Invalid => Ok(false),
-        Shape::Unsure => match yaml::guard(entry.text(), MAX_NODES) {
-            Ok(_) => Ok(true),
-            Err(problem) => Err(problem.at(entry.line)),
-        },
-    }
 }
 
 fn invalid(entry: &Entry<'_>, key: Option<Key>) -> Problem {

@@ -37,7 +37,7 @@ mod plugin_root;
 mod problem;
 mod recovery;
 mod rights;
-mod shape;
+mod syntax;
 mod template;
 mod toml_file;
 mod unsupported;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::shape;
+use crate::syntax;
 
 /// Enough of the vendors' tools to tell `Read Grep`, which is two, from `Street Maps`.
 const BUILT_IN: [&str; 16] = [
@@ -57,7 +57,7 @@ pub(crate) fn is_run_of_tools(text: &str) -> bool {
 /// Whether a value reads as names rather than as a sentence.
 pub(crate) fn looks_like_names(value: &str) -> bool {
     let first = value.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
-    let first = shape::without_comment(first.trim_start_matches("- "));
+    let first = syntax::without_comment(first.trim_start_matches("- "));
     split(first).next().is_some_and(|name| !base(name).contains(' ') || is_run_of_tools(name))
 }
 
@@ -99,7 +99,8 @@ impl Names {
                     }
                 }
             }
-            Value::Bool(_) | Value::Number(_) => self.is_damaged = true,
+            Value::Number(number) => text.extend([&number.to_string(), ", "]),
+            Value::Bool(_) => self.is_damaged = true,
         }
     }
 }

@@ -7,23 +7,23 @@ use crate::description::{is_block_header, unquote};
 use crate::entry::Entry;
 use crate::key::{Key, KeyLine};
 use crate::names;
-use crate::shape::{self, BLANKS};
+use crate::syntax::{self, BLANKS};
 
 /// The value of a key other than `description`.
 pub(crate) fn value(key: Key, written: &str) -> Value {
     let mut lines = written
         .lines()
         .enumerate()
-        .filter(|(_, line)| !shape::is_comment(line) && !is_block_header(line));
+        .filter(|(_, line)| !syntax::is_comment(line) && !is_block_header(line));
     if !key.is_list() {
-        let first = lines.next().map(|(_, line)| shape::without_comment(line));
+        let first = lines.next().map(|(_, line)| syntax::without_comment(line));
         return unquote(first.unwrap_or_default()).into();
     }
     let (mut text, mut is_open) = (String::new(), true);
     for (index, line) in lines {
-        let content = shape::without_comment(line);
+        let content = syntax::without_comment(line);
         let is_key = index > 0 && KeyLine::read(content).is_some_and(|start| start.key.is_some());
-        let is_stray = !is_open && !line.starts_with([' ', '\t', '-']) && !shape::has_key(content);
+        let is_stray = !is_open && !line.starts_with([' ', '\t', '-']) && !syntax::has_key(content);
         // When in doubt a line counts against the agent: it is denied, but not granted.
         if is_key || (is_stray && (key != Key::DisallowedTools || content.starts_with('<'))) {
             break;
@@ -84,7 +84,7 @@ pub(crate) fn buried<'a>(host: &Entry<'a>) -> Vec<Buried<'a>> {
     let (mut at, mut taken_to, mut first_margin) = (0, 0, None);
     for (index, line) in text.split_inclusive('\n').enumerate() {
         at += line.len();
-        if index < own_line || at <= taken_to || shape::is_comment(line.trim_end()) {
+        if index < own_line || at <= taken_to || syntax::is_comment(line.trim_end()) {
             continue;
         }
         let content = line

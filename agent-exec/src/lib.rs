@@ -53,7 +53,7 @@ pub use depute_targets::{
 };
 pub use error::{Error, Result};
 pub use material::{MAX_DIFF_BYTES, Material, omissions, read_text};
-pub use os::{Signals, Watch, shed_code};
+pub use os::{Signals, Watch};
 pub use readiness::{Wake, block_on};
 pub use record::{Answer, Ending, Outcome, Record, State};
 pub use run_id::RunId;

@@ -3,7 +3,6 @@
 
 use std::io::{self, BufRead, Read, Write};
 use std::sync::{Arc, PoisonError};
-use std::time::Duration;
 
 use agent_exec::parse_json_line;
 use rmcp::RoleServer;
@@ -17,8 +16,6 @@ use super::batches::Batches;
 
 /// Room for the longest prompt, with every character of it escaped.
 const LONGEST_MESSAGE: u64 = 32 << 20;
-/// A client that is silent this long is likely to stay so much longer.
-const SETTLING: Duration = Duration::from_millis(50);
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
 
@@ -48,12 +45,7 @@ impl Transport<RoleServer> for Stdio {
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        let mut messages = self.messages.lock().await;
-        if let Ok(message) = tokio::time::timeout(SETTLING, messages.recv()).await {
-            return message;
-        }
-        agent_exec::shed_code();
-        messages.recv().await
+        self.messages.lock().await.recv().await
     }
 
     async fn close(&mut self) -> io::Result<()> {

@@ -43,21 +43,6 @@ pub(crate) fn name_self(name: &CStr) {
     let _ = prctl::set_name(name);
 }
 
-/// Unmaps this program's code, for a process that is about to sit idle. Most of what it has touched
-/// served only its start. The pages stay in the system's cache, and come back as they are needed.
-pub fn shed_code() {
-    unsafe extern "C" {
-        static __executable_start: u8;
-        static etext: u8;
-    }
-    let (start, end) = (&raw const __executable_start, &raw const etext);
-    // SAFETY: the linker puts only read-only parts of the file between these two, so what is read
-    // there afterwards is the same.
-    unsafe {
-        libc::madvise(start.cast_mut().cast(), end.addr() - start.addr(), libc::MADV_DONTNEED)
-    };
-}
-
 pub(super) fn is_single_threaded() -> bool {
     // A directory has two links, and one more for each directory in it.
     fs::metadata("/proc/self/task").is_ok_and(|threads| threads.nlink() == 3)

@@ -27,9 +27,6 @@ pub(crate) const ADOPTS_ORPHANS: bool = false;
 pub(crate) const HIDES_BY_NAME: bool = true;
 const AT_ONCE: Option<libc::timespec> = Some(libc::timespec { tv_sec: 0, tv_nsec: 0 });
 
-/// Does nothing here, where mapped code doesn't count towards a process's footprint.
-pub fn shed_code() {}
-
 /// No signal can be asked for here.
 pub(crate) fn end_with_parent(_command: &mut Command) {}
 

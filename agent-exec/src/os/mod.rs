@@ -13,11 +13,11 @@ use linux as native;
 #[cfg(target_os = "macos")]
 use macos as native;
 
+pub use native::Watch;
 pub(crate) use native::{
     ADOPTS_ORPHANS, HIDES_BY_NAME, adopt_orphans, end_with_parent, name_self, peer, pids, process,
     this_program,
 };
-pub use native::{Watch, shed_code};
 pub use posix::Signals;
 pub(crate) use posix::{Side, exit, fork, keep_only, set_title};
 

@@ -25,8 +25,6 @@ use depute_targets::{Invocation, Turn};
 
 /// Output that comes in a burst is shown to readers once, this long after it began.
 const SHOW_DELAY: Duration = Duration::from_millis(20);
-/// A child that is silent this long is likely to stay so much longer.
-const SETTLING: Duration = Duration::from_millis(30);
 
 /// What is the same for every child of one run.
 pub(super) struct Scene<'a> {
@@ -125,14 +123,12 @@ impl<'a> Scene<'a> {
         }
         let calls = self.switchboard.as_ref().map_or(Wake::Never, Switchboard::wake);
         let mut hidden = self.hidden_files.borrow_mut();
-        let (mut show_at, mut settled_at) = (None, Some(Instant::now() + SETTLING));
+        let mut show_at = None;
         loop {
             let (signals, holdings) = (self.signals, self.holdings);
             let wakes =
                 [signals.wake(), holdings.cancelled(), self.starter.gone(), calls, hidden.wake()];
-            let next = [show_at, settled_at, listener.enough_at(), hidden.next_look()]
-                .into_iter()
-                .flatten();
+            let next = [show_at, listener.enough_at(), hidden.next_look()].into_iter().flatten();
             let woken = pipes.pump(&wakes, next.fold(self.deadline, Instant::min), listener);
             let interrupted = woken[0] && self.signals.interrupted();
             if woken[0] {
@@ -161,11 +157,6 @@ impl<'a> Scene<'a> {
             }
             if let Some(switchboard) = self.switchboard.as_ref().filter(|_| woken[3]) {
                 switchboard.connect();
-            }
-            if woken.contains(&true) {
-                settled_at = Some(now + SETTLING);
-            } else if settled_at.take_if(|at| *at <= now).is_some() {
-                os::shed_code();
             }
             if show_at.take_if(|at| *at <= now).is_some() {
                 listener.show();

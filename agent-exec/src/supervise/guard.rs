@@ -75,7 +75,6 @@ pub(super) fn serve(plan: &Plan, mut starter: Starter) {
         }
     };
     drop(starter);
-    os::shed_code();
 
     let overruled = watch(supervisor, plan, &holdings, &signals, &stages);
     tree::end(|deadline| {

@@ -193,7 +193,6 @@ impl<'a> Run<'a> {
             true => Err(Outcome::Cancelled),
             false => Ok(()),
         };
-        crate::shed_code();
 
         let mut admission = None;
         if !self.writers_ahead.is_empty() {
