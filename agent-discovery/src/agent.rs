@@ -1,26 +1,11 @@
-//! Agents, with the user's overrides applied.
+//! Agents, each with the user's overrides.
 
 use std::collections::BTreeMap;
 
 use agent_def::Definition;
-use serde::Deserialize;
 
 use crate::kind::Detail;
-use crate::{Catalog, Entry, Found, Miss, Roots, catalog, lookup};
-
-/// The user's `[agents.NAME]`. It holds for every agent of that name, whatever its source.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Override {
-    /// Becomes [`Entry::user_target`].
-    pub target: Option<String>,
-    /// Replaces the definition's models. It may be a comma list, best first.
-    pub model: Option<String>,
-    /// Replaces the definition's thinking level.
-    pub thinking: Option<String>,
-    /// Keeps the agent from being listed or run.
-    pub disabled: bool,
-}
+use crate::{Catalog, Entry, Found, Miss, Override, Roots, catalog, lookup};
 
 /// Every agent, read afresh.
 pub fn agents(roots: &Roots, overrides: &BTreeMap<String, Override>) -> Catalog {
@@ -60,13 +45,6 @@ fn list(roots: &Roots, overrides: &BTreeMap<String, Override>, detail: Detail) -
 /// Returns whether the agent is enabled.
 fn apply(overrides: &BTreeMap<String, Override>, entry: &mut Entry) -> bool {
     let Some(settings) = overrides.get(&entry.definition.name) else { return true };
-    entry.user_target.clone_from(&settings.target);
-    if let Some(models) = &settings.model {
-        let models = models.split(',').map(str::trim).filter(|model| !model.is_empty());
-        entry.definition.model = models.map(str::to_owned).collect();
-    }
-    if settings.thinking.is_some() {
-        entry.definition.thinking_level.clone_from(&settings.thinking);
-    }
+    entry.overrides.clone_from(settings);
     !settings.disabled
 }

@@ -7,7 +7,7 @@ use agent_def::{Definition, Family, Problem, Source};
 use crate::folder::Candidate;
 use crate::kind::{Detail, Kind};
 use crate::place::Place;
-use crate::{Finding, file};
+use crate::{Finding, Override, file};
 
 /// An agent or a [`Command`](crate::Command) that was found.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,8 +24,8 @@ pub struct Entry<T = Definition> {
     pub plugin: Option<String>,
     /// The plugin's folder.
     pub plugin_root: Option<PathBuf>,
-    /// The target that the user's settings give it, which is trusted more than its own.
-    pub user_target: Option<String>,
+    /// What the user's settings say about it. The definition stays as its file has it.
+    pub overrides: Override,
     /// The definitions of the same name that lost to it, strongest first. Only a listing fills it.
     pub shadows: Vec<Origin>,
 }
@@ -58,7 +58,7 @@ impl<T> Entry<T> {
             path: None,
             plugin: None,
             plugin_root: None,
-            user_target: None,
+            overrides: Override::default(),
             shadows: Vec::new(),
         }
     }

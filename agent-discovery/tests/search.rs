@@ -206,14 +206,16 @@ fn a_project_cannot_take_over_a_qualified_name() {
 }
 
 #[test]
-fn overrides_change_the_winner_or_switch_it_off() {
+fn overrides_go_with_the_winner_or_switch_it_off() {
     let text =
         "[plan]\ntarget = 'codex'\nmodel = 'a, b'\nthinking = 'low'\n[task]\ndisabled = true";
     let (machine, overrides) = (Machine::new(), toml::from_str(text).unwrap());
     let plan = find_agent(&machine.roots, &overrides, "bundled:plan").unwrap().entry;
-    assert_eq!((plan.user_target.as_deref(), &plan.definition.target), (Some("codex"), &None));
-    assert_eq!(plan.definition.model, ["a", "b"]);
-    assert_eq!(plan.definition.thinking_level.as_deref(), Some("low"));
+    assert_eq!(plan.overrides, overrides["plan"]);
+    assert_eq!(
+        (&plan.definition.target, plan.definition.thinking_level.as_deref()),
+        (&None, Some("high"))
+    );
     let catalog = agents(&machine.roots, &overrides);
     assert!(catalog.entries.contains(&plan));
     assert_eq!((catalog.entries.len(), catalog.disabled.len()), (5, 1));

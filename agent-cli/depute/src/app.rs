@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use agent_def::Spawns;
-use agent_discovery::{Entry, Roots};
+use agent_discovery::{Entry, Override, Roots};
 use agent_exec::{Detach, Record, Runner, Server, Store, Subject, Targets};
 use agent_policy::{Agent, Host, Parent, Preferences};
 use depute_worktree::{GitDirs, project_root};
@@ -87,11 +87,10 @@ impl App {
 
     /// A definition that discovery found, as policy wants it.
     pub fn agent(&self, entry: Entry, called: &str) -> Agent {
-        let own = self.settings.agents.get(&entry.definition.name);
-        let model = own.and_then(|own| own.model.clone());
-        let thinking = own.and_then(|own| own.thinking.as_deref()?.parse().ok());
+        let Override { target, model, thinking, .. } = entry.overrides;
+        let thinking = thinking.and_then(|level| level.parse().ok());
         Agent {
-            preferences: Preferences { target: entry.user_target, model, thinking },
+            preferences: Preferences { target, model, thinking },
             called: called.to_owned(),
             source: entry.source,
             family: entry.family,

@@ -108,10 +108,10 @@ fn describe(app: &App, cwd: &Path, name: &str, globals: &Globals) -> Result<Exit
     let more = json!({
         "shadowed_by": shadowed_by.as_ref().map(origin_json),
         "disallowed_tools": definition.disallowed_tools,
-        "model": definition.model,
-        "thinking_level": definition.thinking_level,
+        "model": entry.overrides.model.as_deref().map_or(definition.model.clone(), agent_def::tool_list),
+        "thinking_level": entry.overrides.thinking.as_ref().or(definition.thinking_level.as_ref()),
         "role": definition.role,
-        "target": entry.user_target.as_ref().or(definition.target.as_ref()),
+        "target": entry.overrides.target.as_ref().or(definition.target.as_ref()),
         "read_only": definition.read_only,
         "output": definition.output,
         "system_prompt": definition.system_prompt,
