@@ -81,6 +81,25 @@ fn host(max_depth: u32) -> Host {
     Host { max_depth, ..Host::new(vec![TargetProfile::custom("local")]) }
 }
 
+fn is_worker(request: &Request, agent: &Agent) -> bool {
+    request.role.is_none_or(|role| role == Role::Worker)
+        && agent.definition.role.as_deref().is_none_or(|role| role == "worker")
+}
+
+/// Every reason to refuse the cases that are generated here. All others must be granted.
+fn must_refuse(request: &Request, agent: &Agent, parent: &Parent, max_depth: u32) -> bool {
+    let wants_to_write = request.access == Some(Access::WorkspaceWrite);
+    let may_write = |name: &String| {
+        let (_, tool) = NAMES.iter().find(|(known, _)| known == name).expect("it was generated");
+        name != "*" && tool.is_none_or(Tool::writes)
+    };
+    let is_a_reader = !is_worker(request, agent) || agent.definition.read_only;
+    parent.depth >= max_depth
+        || (parent.spawns != Spawns::Any && parent.spawns != Spawns::from_list(&agent.called))
+        || (is_a_reader && (wants_to_write || request.tools.iter().flatten().any(may_write)))
+        || (wants_to_write && (parent.read_only || parent.plan))
+}
+
 proptest! {
     #![proptest_config(Config { cases: 5000, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() })]
 
@@ -88,11 +107,12 @@ proptest! {
     fn a_grant_holds_exactly_the_tools_that_all_three_allow(
         request in request(), agent in agent(), parent in parent(), max_depth in 1..5_u32,
     ) {
-        let Ok(grant) = decide(&request, &agent, &parent, &host(max_depth)) else { return Ok(()) };
+        let decided = decide(&request, &agent, &parent, &host(max_depth));
+        prop_assert_eq!(decided.is_err(), must_refuse(&request, &agent, &parent, max_depth), "{:?}", decided);
+        let Ok(grant) = decided else { return Ok(()) };
         let own = &agent.definition;
         let plan = request.plan || parent.plan;
-        let is_worker = request.role.is_none_or(|role| role == Role::Worker)
-            && own.role.as_deref().is_none_or(|role| role == "worker");
+        let is_worker = is_worker(&request, &agent);
         let may_write = request.access == Some(Access::WorkspaceWrite)
             && is_worker && !own.read_only && !parent.read_only && !plan;
 
@@ -127,7 +147,9 @@ proptest! {
         let mut parent = Parent::default();
         for (number, (request, mut agent)) in chain.into_iter().enumerate() {
             agent.definition.name = format!("agent {number}");
-            let Ok(grant) = decide(&request, &agent, &parent, &host(max_depth)) else { continue };
+            let decided = decide(&request, &agent, &parent, &host(max_depth));
+            prop_assert_eq!(decided.is_err(), must_refuse(&request, &agent, &parent, max_depth), "{:?}", decided);
+            let Ok(grant) = decided else { continue };
             prop_assert!(grant.depth() <= max_depth);
             prop_assert!(parent.tools.as_ref().is_none_or(|tools| grant.tools().is_subset(tools)));
             parent = grant.as_parent();
@@ -136,7 +158,10 @@ proptest! {
 
     #[test]
     fn a_follow_up_never_gains_a_right(first in request(), second in request(), agent in agent()) {
-        let Ok(before) = decide(&first, &agent, &Parent::default(), &host(1)) else { return Ok(()) };
+        if must_refuse(&first, &agent, &Parent::default(), 1) {
+            return Ok(());
+        }
+        let before = decide(&first, &agent, &Parent::default(), &host(1))?;
         let terms = before.follow_up();
         let again = |asked| decide(&terms.request(asked)?, terms.agent(), &Parent::default(), &host(3));
 
