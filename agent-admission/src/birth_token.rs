@@ -1,3 +1,4 @@
+use borsh::{BorshDeserialize, BorshSerialize};
 use serde::{Deserialize, Serialize};
 
 use crate::os::{self, Process};
@@ -5,7 +6,7 @@ use crate::os::{self, Process};
 /// Names one process for good. A PID alone does not, because the kernel hands it out again.
 ///
 /// Whatever can't be read is left out, and such a token's liveness is [`Liveness::Unknown`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, BorshSerialize, BorshDeserialize)]
 pub struct BirthToken {
     /// The process id, within `pid_namespace`.
     pub pid: u32,

@@ -24,7 +24,6 @@
 //! ```
 
 mod birth_token;
-mod encoding;
 mod error;
 mod gate;
 mod lifeline;
@@ -32,6 +31,7 @@ mod lifeline_dir;
 mod limits;
 mod lock;
 mod lookout;
+mod nanoseconds;
 mod os;
 mod rules;
 mod socket;

@@ -1,44 +1,62 @@
 //! What a gate remembers. Every time in it is an uptime, in the boot that `boot_id` names.
+//!
+//! The fields of these types, in their order, are the format of the gate's file.
 
 use std::time::Duration;
 
-use crate::BirthToken;
+use borsh::{BorshDeserialize, BorshSerialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+use crate::{BirthToken, nanoseconds};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
 pub(crate) struct TicketId(pub(crate) u128);
 
 /// A ticket and the processes that stand behind it.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Job {
     pub(crate) id: TicketId,
     pub(crate) holders: Vec<BirthToken>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Slot {
     pub(crate) job: Job,
     /// Only presumed, from a held lifeline. The ticket gives it up if it was never admitted.
     pub(crate) presumed: bool,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub(crate) struct Waiter {
     pub(crate) job: Job,
+    #[borsh(serialize_with = "nanoseconds::write", deserialize_with = "nanoseconds::read")]
     pub(crate) since: Duration,
     /// When it was told that its turn had come, if it has not shown up since.
+    #[borsh(
+        serialize_with = "nanoseconds::write_option",
+        deserialize_with = "nanoseconds::read_option"
+    )]
     pub(crate) called_at: Option<Duration>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, BorshSerialize, BorshDeserialize)]
 pub(crate) struct State {
     pub(crate) boot_id: Option<String>,
     pub(crate) slots: Vec<Slot>,
     pub(crate) queue: Vec<Waiter>,
     /// The ledger: the starts within the window, oldest first.
+    #[borsh(
+        serialize_with = "nanoseconds::write_list",
+        deserialize_with = "nanoseconds::read_list"
+    )]
     pub(crate) starts: Vec<Duration>,
     /// When the ledger was found damaged, until one window has passed.
+    #[borsh(
+        serialize_with = "nanoseconds::write_option",
+        deserialize_with = "nanoseconds::read_option"
+    )]
     pub(crate) ledger_lost_at: Option<Duration>,
     /// When leftover lifelines were last looked for.
+    #[borsh(serialize_with = "nanoseconds::write", deserialize_with = "nanoseconds::read")]
     pub(crate) swept_at: Duration,
 }
 

@@ -40,6 +40,7 @@ mod readiness;
 mod record;
 mod run_id;
 mod runner;
+mod signals;
 mod store;
 mod supervise;
 
@@ -53,11 +54,12 @@ pub use depute_targets::{
 };
 pub use error::{Error, Result};
 pub use material::{MAX_DIFF_BYTES, Material, omissions, read_text};
-pub use os::{Signals, Watch};
+pub use os::Watch;
 pub use readiness::{Wake, block_on};
 pub use record::{Answer, Ending, Outcome, Record, State};
 pub use run_id::RunId;
 pub use runner::{Job, Mode, Options, Preview, Runner, Started, title_of};
+pub use signals::Signals;
 pub use store::{
     Applied, Batch, BatchTask, CANCEL_PATIENCE, Changes, Event, Landing, LogReader, RETENTION,
     RunView, Settled, Store, Subject, Swept, Until, Waiter,

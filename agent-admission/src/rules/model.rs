@@ -7,7 +7,6 @@ use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
 use super::{Rules, TURN, Verdict};
-use crate::encoding::Encoding;
 use crate::state::{Job, State, TicketId, Waiter};
 use crate::{Admission, Busy, Limits};
 
@@ -77,9 +76,8 @@ impl World {
         let mut rules = Rules::new(&mut self.stored, self.limits, self.uptime, &is_alive);
         let decision = decide(&mut rules);
         rules.finish();
-        let mut bytes = Vec::new();
-        self.stored.encode(&mut bytes);
-        assert_eq!(State::decode(&mut bytes.as_slice()).as_ref(), Some(&self.stored));
+        let bytes = borsh::to_vec(&self.stored).expect("a state can be written");
+        assert_eq!(borsh::from_slice::<State>(&bytes).ok().as_ref(), Some(&self.stored));
         decision
     }
 

@@ -18,7 +18,6 @@ pub(crate) use native::{
     ADOPTS_ORPHANS, HIDES_BY_NAME, adopt_orphans, end_with_parent, name_self, peer, pids, process,
     this_program,
 };
-pub use posix::Signals;
 pub(crate) use posix::{Side, exit, fork, keep_only, set_title};
 
 use nix::unistd::Pid;

@@ -1,18 +1,14 @@
 //! The `unsafe` calls that every supported system shares.
 
-use std::io::{self, Read};
-use std::os::fd::{AsFd, IntoRawFd, RawFd};
-use std::os::unix::net::UnixStream;
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::io;
+use std::os::fd::RawFd;
 use std::time::{Duration, Instant};
 
-use nix::errno::Errno;
 use nix::libc;
-use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
 use nix::unistd::{self, ForkResult, Pid};
 
 use super::native;
-use crate::Wake;
+use crate::signals;
 
 /// How long a thread that has been joined may take to leave.
 const THREAD_EXIT: Duration = Duration::from_millis(500);
@@ -53,7 +49,7 @@ pub(crate) fn keep_only(keep: RawFd) -> io::Result<()> {
     unistd::dup2_stdout(&null)?;
     unistd::dup2_stderr(&null)?;
     drop(null);
-    SIGNAL_PIPE.store(-1, Ordering::Relaxed);
+    signals::release();
     native::close_range(3, keep - 1);
     native::close_range(keep + 1, RawFd::MAX);
     Ok(())
@@ -72,63 +68,6 @@ pub(crate) fn set_title(title: &str) {
     }
 }
 
-static SIGNAL_PIPE: AtomicI32 = AtomicI32::new(-1);
-
-extern "C" fn note_signal(number: libc::c_int) {
-    let errno = Errno::last_raw();
-    let byte = number as u8;
-    // SAFETY: `write` may be called in a handler, and reads one byte that outlives the call.
-    unsafe { libc::write(SIGNAL_PIPE.load(Ordering::Relaxed), (&raw const byte).cast(), 1) };
-    Errno::set_raw(errno);
-}
-
-/// Turns signals into something to wait for. A process has one at a time: the latest.
-#[derive(Debug)]
-pub struct Signals(&'static UnixStream);
-
-impl Signals {
-    /// Catches Ctrl-C and `SIGTERM` from now on.
-    pub fn interrupts() -> io::Result<Self> {
-        Self::catch(&[Signal::SIGINT, Signal::SIGTERM])
-    }
-
-    /// Also catches news of children, and survives hang-ups and file size limits.
-    pub(crate) fn of_an_owner() -> io::Result<Self> {
-        use Signal::*;
-        Self::catch(&[SIGINT, SIGTERM, SIGCHLD, SIGHUP, SIGPIPE, SIGXFSZ])
-    }
-
-    fn catch(signals: &[Signal]) -> io::Result<Self> {
-        let (reader, writer) = UnixStream::pair()?;
-        reader.set_nonblocking(true)?;
-        writer.set_nonblocking(true)?;
-        // Neither end is ever closed: a handler may write at any moment, and a write with no reader
-        // would raise SIGPIPE, whose handler writes again.
-        let reader = &*Box::leak(Box::new(reader));
-        SIGNAL_PIPE.store(writer.into_raw_fd(), Ordering::Relaxed);
-        let handler = SigHandler::Handler(note_signal);
-        let action = SigAction::new(handler, SaFlags::SA_RESTART, SigSet::empty());
-        for &signal in signals {
-            // SAFETY: the handler calls only `write`, and restores `errno`.
-            unsafe { sigaction(signal, &action) }?;
-        }
-        signals.iter().copied().collect::<SigSet>().thread_unblock()?;
-        Ok(Self(reader))
-    }
-
-    /// Happens when a signal has come.
-    pub fn wake(&self) -> Wake<'_> {
-        Wake::Readable(self.0.as_fd())
-    }
-
-    /// Forgets the signals that have come, and says whether one of them asked for an end.
-    pub fn interrupted(&self) -> bool {
-        let mut numbers = [0; 1024];
-        let length = { self.0 }.read(&mut numbers).unwrap_or(0);
-        numbers[..length].iter().any(|&n| matches!(n.into(), libc::SIGINT | libc::SIGTERM))
-    }
-}
-
 /// Closes a range of descriptors where no one call does.
 pub(super) fn close_each(first: RawFd, last: RawFd) {
     let entries = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
@@ -136,17 +75,5 @@ pub(super) fn close_each(first: RawFd, last: RawFd) {
     for fd in open.filter(|fd| (first..=last).contains(fd)).collect::<Vec<RawFd>>() {
         // SAFETY: the caller never uses those descriptors again.
         unsafe { libc::close(fd) };
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_signal_is_still_taken_once_nobody_waits_for_it() {
-        let pipe = Signals::of_an_owner().expect("signals can be caught").0;
-        nix::sys::signal::raise(Signal::SIGCHLD).expect("the handler returns");
-        assert_eq!({ pipe }.read(&mut [0; 8]).ok(), Some(1));
     }
 }

@@ -10,7 +10,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::tree;
-use crate::os::{self, Side, Signals};
+use crate::Signals;
+use crate::os::{self, Side};
 use crate::{Error, Outcome, Result, Wake, block_on};
 
 /// What ends such work early.

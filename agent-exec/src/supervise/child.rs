@@ -18,9 +18,9 @@ use super::holdings::Holdings;
 use super::nested::Switchboard;
 use super::tree;
 use crate::boundary::kernel_rules;
-use crate::os::{self, Signals};
 use crate::plan::Plan;
 use crate::{FailureKind, Outcome, Wake, block_on};
+use crate::{Signals, os};
 use depute_targets::{Invocation, Turn};
 
 /// Output that comes in a burst is shown to readers once, this long after it began.

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::detach::{Detach, Starter, Work, hand_over};
 use super::tree;
-use crate::os::{self, Signals};
 use crate::plan::Plan;
 use crate::{Error, FailureKind, Outcome, Result, RunId, Store, Subject, Wake};
+use crate::{Signals, os};
 
 /// A queue that others have filled announces nothing when it has room again.
 const FULL_QUEUE_PAUSE: Duration = Duration::from_secs(2);

@@ -11,8 +11,9 @@ use nix::unistd::{Pid, getpid, getppid};
 use super::detach::Starter;
 use super::holdings::Holdings;
 use super::{supervisor, tree};
+use crate::Signals;
 use crate::ancestry::{GUARD, SUPERVISOR};
-use crate::os::{self, Side, Signals};
+use crate::os::{self, Side};
 use crate::plan::Plan;
 use crate::{Error, FailureKind, Outcome, RETENTION, Result, Wake, block_on};
 

@@ -9,7 +9,7 @@ use depute_worktree::{Captured, REFUSED_SUFFIX, Worktree};
 use jiff::Timestamp;
 
 use super::bounded::{Bounds, Unfinished};
-use crate::os::Signals;
+use crate::Signals;
 use crate::plan::Plan;
 use crate::store::{Conversation, RunDir};
 use crate::{Ending, Error, FailureKind, Outcome, Record, Result, Wake};

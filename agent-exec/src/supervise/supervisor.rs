@@ -12,7 +12,7 @@ use super::detach::Starter;
 use super::guard::{Guard, Stage};
 use super::holdings::Holdings;
 use super::{exchange, preparation};
-use crate::os::Signals;
+use crate::Signals;
 use crate::plan::Plan;
 use crate::store::Memory;
 use crate::{

@@ -28,8 +28,12 @@ pub(super) fn user_settings() -> Result<Value> {
     settings_in(&user_dir().join("settings.json"))
 }
 
+/// Its settings are JSON with comments.
 pub(super) fn settings_in(path: &Path) -> Result<Value> {
-    settings_file::json(path, &without_comments(&settings_file::text(path)?))
+    let mut text = settings_file::text(path)?;
+    json_strip_comments::strip(&mut text)
+        .map_err(|error| settings_file::unreadable(path, error))?;
+    settings_file::json(path, &text)
 }
 
 /// The way to sign in that the user's settings name, or nothing.
@@ -116,22 +120,4 @@ pub(super) fn forward(
     call.readable.extend(secrets);
     call.writable.extend(Some(keychains()).filter(|dir| dir.is_dir()));
     Ok(())
-}
-
-/// Gemini's settings are JSON with comments.
-fn without_comments(mut text: &str) -> String {
-    let (mut json, mut in_string) = (String::new(), false);
-    while let Some(first) = text.chars().next() {
-        if !in_string && text.starts_with("//") {
-            text = &text[text.find('\n').unwrap_or(text.len())..];
-        } else if !in_string && let Some(comment) = text.strip_prefix("/*") {
-            text = comment.split_once("*/").unwrap_or_default().1;
-        } else {
-            in_string ^= first == '"';
-            let mut rest = text.chars();
-            json.extend(rest.by_ref().take(if first == '\\' { 2 } else { 1 }));
-            text = rest.as_str();
-        }
-    }
-    json
 }
