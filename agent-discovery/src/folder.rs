@@ -59,7 +59,7 @@ impl Walk<'_> {
         let mut entries: Vec<(OsString, FileType)> = fs::read_dir(folder)?
             .flatten()
             .filter_map(|entry| Some((entry.file_name(), entry.file_type().ok()?)))
-            .filter(|(name, _)| !is_litter(name.as_encoded_bytes()))
+            .filter(|(name, _)| !is_tool_metadata(name.as_encoded_bytes()))
             .collect();
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         self.files.reserve(entries.len());
@@ -99,7 +99,7 @@ impl Walk<'_> {
 }
 
 /// What git, macOS and Emacs leave beside people's files.
-fn is_litter(name: &[u8]) -> bool {
+fn is_tool_metadata(name: &[u8]) -> bool {
     name == b".git" || name.starts_with(b"._") || name.starts_with(b".#")
 }
 

@@ -17,7 +17,7 @@ pub enum Wake<'a> {
     Writable(BorrowedFd<'a>),
     /// The other end is gone. Not for a named pipe, of which macOS never says so.
     Closed(BorrowedFd<'a>),
-    /// Keeps a place in a list whose entry no longer matters.
+    /// Never happens. It fills the place of an event that no longer matters.
     Never,
 }
 
@@ -43,7 +43,34 @@ impl<'a> Wake<'a> {
 /// Blocks, then says for each of `wakes` whether it happened. If none did, `deadline` has passed.
 ///
 /// Name each descriptor once: macOS reports only the last of two waits to read one.
-pub fn block_on(wakes: &[Wake<'_>], deadline: Option<Instant>) -> Vec<bool> {
+///
+/// ```
+/// use std::{io::Write, os::fd::AsFd};
+/// use agent_exec::{Wake, poll_any};
+///
+/// let ((quiet, _writer), (busy, mut writer)) = (std::io::pipe()?, std::io::pipe()?);
+/// writer.write_all(b"news")?;
+/// let [quiet_has_data, busy_has_data] =
+///     poll_any([Wake::Readable(quiet.as_fd()), Wake::Readable(busy.as_fd())], None);
+/// assert!(busy_has_data && !quiet_has_data);
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub fn poll_any<const N: usize>(wakes: [Wake<'_>; N], deadline: Option<Instant>) -> [bool; N] {
+    poll_any_or(wakes, &[], deadline).0
+}
+
+/// As [`poll_any`], and wakes for `others` too, whose results come second.
+pub(crate) fn poll_any_or<const N: usize>(
+    wakes: [Wake<'_>; N],
+    others: &[Wake<'_>],
+    deadline: Option<Instant>,
+) -> ([bool; N], Vec<bool>) {
+    let mut happened = poll_slice(&[&wakes, others].concat(), deadline);
+    let of_others = happened.split_off(N);
+    (std::array::from_fn(|place| happened[place]), of_others)
+}
+
+fn poll_slice(wakes: &[Wake<'_>], deadline: Option<Instant>) -> Vec<bool> {
     let mut fds: Vec<_> = wakes.iter().filter_map(Wake::poll_fd).collect();
     loop {
         let timeout = deadline.map_or(PollTimeout::NONE, |deadline| {

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::boundary::{Privacy, ProjectSignIn, Scope, kernel_rules};
-use crate::plan::Plan;
+use crate::run_spec::RunSpec;
 use crate::supervise::{Feed, Work, hand_over};
 use crate::{BatchTask, Caller, Detach, Error, Record, Result, RunId, Server, Store};
 use crate::{Subject, Targets, Until};
@@ -78,7 +78,7 @@ pub enum Mode {
 
 /// A run that is checked and ready. Nothing has been started or written for it.
 #[derive(Clone, Debug)]
-pub struct Job(Box<Plan>);
+pub struct Job(Box<RunSpec>);
 
 /// A run or batch that has been accepted.
 #[derive(Debug)]
@@ -168,7 +168,7 @@ impl Runner {
             );
             return Err(Error::Unenforceable(why));
         }
-        Ok(Job(Box::new(Plan {
+        Ok(Job(Box::new(RunSpec {
             job,
             scope,
             revision: options.revision.filter(|_| grant.access() == Access::ReadOnly),
@@ -185,10 +185,10 @@ impl Runner {
     }
 
     /// Returns as soon as the run has a slot or a place in the queue.
-    pub fn start(&self, Job(mut plan): Job, mode: Mode) -> Result<Started> {
-        plan.attended = mode == Mode::Attended;
-        plan.record.background = mode == Mode::Background;
-        self.hand_over(Subject::Run(plan.record.run_id.clone()), Work::Run(plan), self.detach, mode)
+    pub fn start(&self, Job(mut spec): Job, mode: Mode) -> Result<Started> {
+        spec.attended = mode == Mode::Attended;
+        spec.record.background = mode == Mode::Background;
+        self.hand_over(Subject::Run(spec.record.run_id.clone()), Work::Run(spec), self.detach, mode)
     }
 
     /// Queues named jobs, `at_once` at a time, from a process of their own. `main` must begin
@@ -200,11 +200,11 @@ impl Runner {
         mode: Mode,
     ) -> Result<Started> {
         let (batch_id, mut tasks) = (RunId::random(), Vec::new());
-        for (id, Job(plan)) in &mut jobs {
-            plan.queue = plan.record.parent.is_none();
-            plan.record.background = mode == Mode::Background;
-            plan.record.batch = Some(batch_id.clone());
-            tasks.push(BatchTask { id: id.clone(), record: plan.record.clone(), accepted: false });
+        for (id, Job(spec)) in &mut jobs {
+            spec.queue = spec.record.parent.is_none();
+            spec.record.background = mode == Mode::Background;
+            spec.record.batch = Some(batch_id.clone());
+            tasks.push(BatchTask { id: id.clone(), record: spec.record.clone(), accepted: false });
         }
         let feed = Feed {
             store: self.store.clone(),
@@ -243,20 +243,20 @@ impl Job {
     /// What it would start. This starts no CLI, so Codex's line lacks the MCP servers to turn off,
     /// and it makes no copy, so the paths are those of the user's own tree.
     pub fn preview(&self) -> Result<Preview> {
-        let plan = &*self.0;
-        let (job, cwd) = (&plan.job, &plan.record.cwd);
-        let session = plan.store.memory(&plan.record.conversation)?.session;
-        let boundary = &plan.scope.survey(job, &plan.store, cwd, None)?;
+        let spec = &*self.0;
+        let (job, cwd) = (&spec.job, &spec.record.cwd);
+        let session = spec.store.conversation_state(&spec.record.conversation)?.session;
+        let boundary = &spec.scope.scan(job, &spec.store, cwd, None)?;
         let turn = Turn {
             job,
-            folders: &plan.folders(),
+            folders: &spec.folders(),
             boundary,
-            isolated: !plan.writes_in_place(),
+            isolated: !spec.writes_in_place(),
             cwd,
             prompt: "",
             images: &job.images,
             session: session.as_deref(),
-            server: plan.server.clone(),
+            server: spec.server.clone(),
             learned: &Learned { servers: "[]".to_owned(), ..Learned::default() },
         };
         let call = turn.invocation()?;

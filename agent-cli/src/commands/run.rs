@@ -1,6 +1,6 @@
 //! `run`, `start` and `resume`.
 
-use agent_exec::{CANCEL_PATIENCE, Detach, Mode, Signals, Started, Store, Until, block_on};
+use agent_exec::{CANCEL_PATIENCE, Detach, Mode, Signals, Started, Store, Until, poll_any};
 
 use super::{Globals, batch, dry_run, results, this_projects_run, typed_job};
 use crate::args::{JobFlags, NewRun, Resume};
@@ -109,9 +109,9 @@ pub(super) fn attend(
     let subjects = std::slice::from_ref(&subject);
     let mut interrupted = false;
     while let Some(line) = caller.as_mut().filter(|_| !interrupted) {
-        let woken = block_on(&[interrupts.wake(), line.wake()], None);
-        interrupted = woken[0];
-        match woken[1].then(|| line.activity()) {
+        let [signalled, has_activity] = poll_any([interrupts.wake(), line.wake()], None);
+        interrupted = signalled;
+        match has_activity.then(|| line.activity()) {
             Some(Some(activity)) => on_activity(&activity),
             Some(None) => caller = None,
             None => {}

@@ -3,7 +3,7 @@
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
-use agent_exec::{Store, Subject, Until, Wake, Watch, block_on, shorten};
+use agent_exec::{Store, Subject, Until, Wake, Watch, poll_any, shorten};
 
 use super::calls::{Call, Update};
 use depute::problem::Result;
@@ -24,7 +24,9 @@ impl Call {
         let abandoned = Wake::Readable(self.abandoned.as_fd());
         let is_over = |ended: bool| {
             let now = Instant::now();
-            ended || deadline.is_some_and(|at| at <= now) || block_on(&[abandoned], Some(now))[0]
+            ended
+                || deadline.is_some_and(|at| at <= now)
+                || poll_any([abandoned], Some(now)) == [true]
         };
         let (mut watch, mut told) = (None, String::new());
         let mut waiter = store.waiter(subjects);

@@ -5,7 +5,7 @@ use std::os::fd::AsFd;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Instant;
 
-use agent_exec::{Signals, Wake, block_on};
+use agent_exec::{Signals, Wake, poll_any};
 use ratatui::backend::CrosstermBackend;
 use ratatui::crossterm::event::{self, Event, KeyEvent};
 use ratatui::crossterm::{cursor, execute, terminal};
@@ -61,8 +61,7 @@ impl Console {
 
     /// The keys pressed since the last call, or `None` when it is time to leave.
     pub(super) fn keys(&mut self) -> Option<Vec<KeyEvent>> {
-        let happened = block_on(&self.wakes(), Some(Instant::now()));
-        let (rang, hung_up) = (happened[0], happened[2]);
+        let [rang, _, hung_up] = poll_any(self.wakes(), Some(Instant::now()));
         if hung_up || self.signals.interrupted() || rang && self.bell.read(&mut [0; 512]).ok()? == 0
         {
             return None;

@@ -10,7 +10,7 @@ mod view;
 use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
-use agent_exec::{Store, block_on};
+use agent_exec::{Store, poll_any};
 
 use self::board::Board;
 use self::console::Console;
@@ -52,7 +52,7 @@ fn follow(store: &Store, mut view: View) -> Result<()> {
 
         let next_frame = Instant::now() + FRAME;
         news.wait(&view.board, &console.wakes())?;
-        block_on(&console.wakes(), Some(next_frame));
+        poll_any(console.wakes(), Some(next_frame));
         let Some(keys) = console.keys() else { return Ok(()) };
         if keys.into_iter().any(|key| view.press(key, store).is_break()) {
             return Ok(());

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Instant;
 
-use agent_exec::{Wake, block_on};
+use agent_exec::{Wake, poll_any};
 use fixtures::DEADLINE;
 use serde_json::Value;
 
@@ -100,8 +100,8 @@ fn a_guard_and_a_feeder_accept_their_waiters() {
         // when the next waiter comes.
         leaving.shutdown(std::net::Shutdown::Write).unwrap();
         let _next = UnixStream::connect(&link).unwrap();
-        let closed = block_on(&[Wake::Readable(leaving.as_fd())], Some(Instant::now() + DEADLINE));
-        assert!(closed[0], "{dir}");
+        let [closed] = poll_any([Wake::Readable(leaving.as_fd())], Some(Instant::now() + DEADLINE));
+        assert!(closed, "{dir}");
     }
     fifo.release();
     assert_eq!(scene.wait(&batch).0, 0);

@@ -6,7 +6,7 @@ use agent_policy::{PathRule, PathRules, is_protected};
 use serde::{Deserialize, Serialize};
 
 use super::Privacy;
-use super::survey::Survey;
+use super::scan::Scan;
 use crate::Result;
 
 /// Tells the paths that a writer must not make or change.
@@ -23,13 +23,13 @@ impl Guarded {
     /// All that is guarded in the user's tree at `root`, as it is now.
     pub(crate) fn in_tree(root: &Path, privacy: &Privacy) -> Result<Self> {
         let rules: Vec<_> = privacy.rules.iter().cloned().collect();
-        let mut survey = Survey::new(rules.clone(), &privacy.stores, Some(root));
-        survey.files_to_read = 0;
-        survey.walk(root);
+        let mut scan = Scan::new(rules.clone(), &privacy.stores, Some(root));
+        scan.files_to_read = 0;
+        scan.walk(root);
         Ok(Self {
             root: root.to_owned(),
             names: true,
-            paths: survey.read_only(root, root, root)?,
+            paths: scan.read_only(root, root, root)?,
             rules,
         })
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use depute_targets::VENDORS;
 
-use super::survey::outermost;
+use super::scan::outermost;
 
 /// Under home.
 const SECRET_STORES: [&str; 73] = [

@@ -8,7 +8,7 @@ use depute_worktree::GitDirs;
 use serde::{Deserialize, Serialize};
 
 use super::home::{holds_sign_in, system_and_toolchains};
-use super::survey::{Survey, destination, outermost};
+use super::scan::{Scan, destination, outermost};
 use super::{Privacy, history};
 use crate::{Result, Store};
 
@@ -21,7 +21,7 @@ pub(crate) struct Scope {
     pub(crate) needed: Vec<PathBuf>,
     rules: Vec<PathRule>,
     stores: Vec<PathBuf>,
-    /// Files that are known to hold a secret, whatever a survey finds.
+    /// Files that are known to hold a secret, whatever a scan finds.
     pub(crate) secrets: Vec<PathBuf>,
     writes: bool,
 }
@@ -49,7 +49,7 @@ impl Scope {
 
     /// The boundary of a child that works in `cwd`. `copy` is the root of the copy that holds that,
     /// if it is not in the user's own tree.
-    pub(crate) fn survey(
+    pub(crate) fn scan(
         &self,
         job: &Assignment,
         store: &Store,
@@ -62,7 +62,7 @@ impl Scope {
             copy.iter()
                 .flat_map(|copy| self.rules.iter().flat_map(|rule| rule.moved(&self.root, copy))),
         );
-        let mut survey = Survey::new(rules, &self.stores, self.writes.then_some(cwd));
+        let mut scan = Scan::new(rules, &self.stores, self.writes.then_some(cwd));
         // A custom target is kept only from what is named, so the original needs naming too.
         let original = copy.filter(|_| job.vendor().is_none()).map(|_| &*self.root);
         let mut added = self.added.clone();
@@ -74,16 +74,16 @@ impl Scope {
             added.iter().map(|dir| &**dir).chain([root]).chain(original).collect();
         tops.sort();
         tops.dedup();
-        tops.iter().for_each(|top| survey.walk(top));
+        tops.iter().for_each(|top| scan.walk(top));
 
         let in_copy = |path: &PathBuf| Some(root.join(path.strip_prefix(&self.root).ok()?));
-        let named = survey
+        let named = scan
             .rules
             .iter()
             .filter(|rule| rule.forbids == Forbids::Reading && rule.pattern.is_empty());
         let mut hidden: Vec<_> = named.map(|rule| rule.base.clone()).collect();
         hidden.extend(self.secrets.iter().cloned().chain(self.secrets.iter().filter_map(in_copy)));
-        hidden.append(&mut survey.hidden);
+        hidden.append(&mut scan.hidden);
         let mut hidden = outermost(hidden.iter().flat_map(|path| path.canonicalize()));
         // A link that a branch has put there must not blind the child to its own work or its tools.
         let needed: Vec<&Path> =
@@ -91,7 +91,7 @@ impl Scope {
         hidden.retain(|path| !needed.iter().any(|own| own.starts_with(path)));
 
         let mut git = Vec::new();
-        for repository in &survey.repositories {
+        for repository in &scan.repositories {
             let Some(dirs) = GitDirs::of(repository) else { continue };
             let settings = dirs.common.join("config");
             let is_signed_in = std::fs::read(&settings).is_ok_and(|text| holds_sign_in(&text));
@@ -99,7 +99,7 @@ impl Scope {
                 store,
                 repository,
                 &dirs,
-                (&hidden, &survey.rules),
+                (&hidden, &scan.rules),
                 job.enforces().no_shell,
             );
             hidden.extend(data.into_iter().chain(is_signed_in.then_some(settings)));
@@ -117,7 +117,7 @@ impl Scope {
             git: outermost(git),
             hidden: outermost(hidden.into_iter().filter(is_kept)),
             stores: self.stores.iter().filter(|path| is_kept(path)).cloned().collect(),
-            rules: survey.rules.iter().cloned().collect(),
+            rules: scan.rules.iter().cloned().collect(),
             added,
             ..Boundary::default()
         };
@@ -132,7 +132,7 @@ impl Scope {
             .cloned()
             .collect();
         if self.writes {
-            boundary.read_only = survey.read_only(cwd, root, &self.root)?;
+            boundary.read_only = scan.read_only(cwd, root, &self.root)?;
             let closed = || {
                 boundary
                     .read_only
@@ -146,8 +146,8 @@ impl Scope {
                         || closed().any(|path| to.starts_with(path) || path.starts_with(&to))
                 })
             };
-            boundary.aliases = survey.links.iter().filter(is_alias).cloned().collect();
-            boundary.protected = survey.protected;
+            boundary.aliases = scan.links.iter().filter(is_alias).cloned().collect();
+            boundary.protected = scan.protected;
         }
         Ok(boundary)
     }

@@ -142,7 +142,7 @@ impl Watch {
         self.0.add_watch(dir, events).map(drop).map_err(Error::system("watch for changes"))
     }
 
-    /// Happens when there is a change that has not been drained.
+    /// Ready when there is a change that has not been drained.
     pub fn wake(&self) -> Wake<'_> {
         Wake::Readable(self.0.as_fd())
     }

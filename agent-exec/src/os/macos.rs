@@ -172,7 +172,7 @@ impl Watch {
         Ok(())
     }
 
-    /// Happens when there is a change that has not been drained.
+    /// Ready when there is a change that has not been drained.
     pub fn wake(&self) -> Wake<'_> {
         Wake::Readable(self.queue.as_fd())
     }

@@ -9,7 +9,7 @@ use depute_worktree::{Captured, ChangeSet, GitDirs, Worktree, project_root};
 use super::landed_paths::LandedPaths;
 use super::landings::Purpose;
 use super::writers::WritersLock;
-use super::{Changes, Conversation, InPlace, Memory, Settled, Store};
+use super::{Changes, Conversation, ConversationState, InPlace, Settled, Store};
 use crate::boundary::Guarded;
 use crate::{Error, Record, Result, RunId};
 
@@ -88,7 +88,7 @@ impl Store {
     /// Where the work of a run stands. `None` while there is nothing to apply, nor has been.
     pub fn changes(&self, record: &Record) -> Result<Option<Changes>> {
         match (&record.worktree, &record.ending) {
-            (Some(_), Some(_)) => Ok(self.memory(&record.conversation)?.changes),
+            (Some(_), Some(_)) => Ok(self.conversation_state(&record.conversation)?.changes),
             (None, Some(_)) if record.access == Access::WorkspaceWrite => {
                 Ok(self.run_dir(&record.run_id).is_undone().then_some(Changes::Undone))
             }
@@ -101,11 +101,11 @@ impl Store {
         if record.worktree.is_none() {
             return Ok(self.in_place_changes(record)?.1.diff()?);
         }
-        let memory = self.memory(&record.conversation)?;
-        let worktree = open_worktree(record, &memory)?;
-        if memory.unfrozen {
-            let (conversation, mut memory, _) = self.open_work(record)?;
-            conversation.freeze(&mut memory)?;
+        let state = self.conversation_state(&record.conversation)?;
+        let worktree = open_worktree(record, &state)?;
+        if state.unfrozen {
+            let (conversation, mut state, _) = self.open_work(record)?;
+            conversation.freeze(&mut state)?;
         }
         let landed = LandedPaths::of(self.run_dir(&record.conversation).path());
         Ok(worktree.changes()?.without(&landed.read()).diff()?)
@@ -118,8 +118,8 @@ impl Store {
             if let Some(done) = self.settled_just_now(&lock, record, Purpose::Apply) {
                 return Ok(done);
             }
-            let (conversation, mut memory, worktree) = self.open_work(record)?;
-            conversation.freeze(&mut memory)?;
+            let (conversation, mut state, worktree) = self.open_work(record)?;
+            conversation.freeze(&mut state)?;
             let root = how.destination(worktree.origin(), Some(worktree.root()), || {
                 worktree.check_origin()
             })?;
@@ -204,20 +204,20 @@ impl Store {
             (_, Purpose::Undo) => return self.run_dir(run).mark_undone().map(|()| None),
             (record, Purpose::Apply) => record?.conversation,
         };
-        let mut memory = self.memory(&first)?;
-        let Some(worktree) = memory.worktree.clone() else { return Ok(None) };
+        let mut state = self.conversation_state(&first)?;
+        let Some(worktree) = state.worktree.clone() else { return Ok(None) };
         let note = match worktree.touched_since_capture() {
             Ok(touched) if !touched.is_empty() => Some(format!(
                 "changed in the worktree after the run ended, and left there: {}",
                 touched.join(", ")
             )),
             Err(error) => Some(format!("the worktree may hold later edits: {error}")),
-            Ok(_) => (memory.leftovers && worktree.root().exists()).then(|| {
+            Ok(_) => (state.leftovers && worktree.root().exists()).then(|| {
                 "files that git ignores are not applied. The run's notes name them".to_owned()
             }),
         };
-        (memory.changes, memory.leftovers) = (Some(Changes::Applied), note.is_some());
-        self.write_memory(&first, &memory)?;
+        (state.changes, state.leftovers) = (Some(Changes::Applied), note.is_some());
+        self.write_memory(&first, &state)?;
         if note.is_none() {
             // The outcome stands either way, and the sweep removes whatever is left.
             let _ = worktree.remove();
@@ -227,28 +227,29 @@ impl Store {
 
     /// Drops the changes and their worktree, or a worktree that was kept when they were applied.
     pub fn discard(&self, record: &Record) -> Result<()> {
-        let Memory { changes, worktree, .. } = self.memory(&record.conversation)?;
+        let ConversationState { changes, worktree, .. } =
+            self.conversation_state(&record.conversation)?;
         let kept =
             worktree.filter(|tree| changes == Some(Changes::Applied) && tree.root().exists());
         if let Some(worktree) = kept {
             return Ok(worktree.remove()?);
         }
-        let (conversation, mut memory, worktree) = self.open_work(record)?;
-        memory.changes = Some(Changes::Discarded);
-        let remembered = self.with_reserve(|| conversation.remember(&memory));
+        let (conversation, mut state, worktree) = self.open_work(record)?;
+        state.changes = Some(Changes::Discarded);
+        let remembered = self.with_reserve(|| conversation.remember(&state));
         // The sweep removes whatever is left. On a full disk, this makes room for the record.
         let _ = worktree.remove();
-        remembered.or_else(|_| conversation.remember(&memory))
+        remembered.or_else(|_| conversation.remember(&state))
     }
 
-    fn open_work(&self, record: &Record) -> Result<(Conversation, Memory, Worktree)> {
+    fn open_work(&self, record: &Record) -> Result<(Conversation, ConversationState, Worktree)> {
         if record.ending.is_none() {
             return Err(Error::Unfinished(record.run_id.to_string()));
         }
         let conversation = self.lock_conversation(&record.conversation)?;
-        let memory = conversation.recall()?;
-        let worktree = open_worktree(record, &memory)?;
-        Ok((conversation, memory, worktree))
+        let state = conversation.recall()?;
+        let worktree = open_worktree(record, &state)?;
+        Ok((conversation, state, worktree))
     }
 
     fn in_place_changes(&self, record: &Record) -> Result<(InPlace, ChangeSet)> {
@@ -271,8 +272,8 @@ fn no_changes(record: &Record, why: &str) -> Error {
     Error::NoChanges { run: record.run_id.to_string(), why: why.to_owned() }
 }
 
-fn open_worktree(record: &Record, memory: &Memory) -> Result<Worktree> {
-    match (memory.changes, &memory.worktree) {
+fn open_worktree(record: &Record, state: &ConversationState) -> Result<Worktree> {
+    match (state.changes, &state.worktree) {
         (_, None) if record.access == Access::ReadOnly => {
             Err(no_changes(record, "it was read-only"))
         }
@@ -284,15 +285,15 @@ fn open_worktree(record: &Record, memory: &Memory) -> Result<Worktree> {
 
 impl Conversation {
     /// Fixes the worktree's changes as they stand, unless that has been done since it was last used.
-    pub(crate) fn freeze(&self, memory: &mut Memory) -> Result<Option<Captured>> {
-        let Some(worktree) = memory.worktree.as_ref().filter(|_| memory.unfrozen) else {
+    pub(crate) fn freeze(&self, state: &mut ConversationState) -> Result<Option<Captured>> {
+        let Some(worktree) = state.worktree.as_ref().filter(|_| state.unfrozen) else {
             return Ok(None);
         };
         LandedPaths::of(&self.dir).clear()?;
         let captured = worktree.capture()?;
-        memory.leftovers = !captured.ignored.is_empty();
-        let any = !captured.changed.is_empty() || memory.leftovers;
-        (memory.changes, memory.unfrozen) = (any.then_some(Changes::Pending), false);
-        self.remember(memory).map(|()| Some(captured))
+        state.leftovers = !captured.ignored.is_empty();
+        let any = !captured.changed.is_empty() || state.leftovers;
+        (state.changes, state.unfrozen) = (any.then_some(Changes::Pending), false);
+        self.remember(state).map(|()| Some(captured))
     }
 }

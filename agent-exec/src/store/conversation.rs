@@ -38,7 +38,7 @@ impl Changes {
 
 /// What passes from one run of a conversation to the next.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Memory {
+pub(crate) struct ConversationState {
     /// The terms of its latest run. A target without conversations has none.
     pub(crate) terms: Option<FollowUp>,
     /// The target's own id for it.
@@ -73,18 +73,18 @@ impl Store {
         }
     }
 
-    pub(crate) fn memory(&self, first: &RunId) -> Result<Memory> {
+    pub(crate) fn conversation_state(&self, first: &RunId) -> Result<ConversationState> {
         read(self.run_dir(first).path())
     }
 
     /// For the holder of the conversation, or one who finishes what a holder that died began.
-    pub(super) fn write_memory(&self, first: &RunId, memory: &Memory) -> Result<()> {
-        write(self.run_dir(first).path(), memory)
+    pub(super) fn write_memory(&self, first: &RunId, state: &ConversationState) -> Result<()> {
+        write(self.run_dir(first).path(), state)
     }
 
     /// The commit whose files the runs of this conversation read in place of the working tree.
     pub fn revision(&self, record: &Record) -> Result<Option<String>> {
-        Ok(self.memory(&record.conversation)?.revision)
+        Ok(self.conversation_state(&record.conversation)?.revision)
     }
 
     /// The terms within which `record` can be followed up, or why it can't be.
@@ -92,11 +92,11 @@ impl Store {
         if record.ending.is_none() {
             return Err(Error::Unfinished(record.run_id.to_string()));
         }
-        self.memory(&record.conversation)?.resumable(&record.run_id)
+        self.conversation_state(&record.conversation)?.resumable(&record.run_id)
     }
 }
 
-impl Memory {
+impl ConversationState {
     pub(crate) fn resumable(self, run: &RunId) -> Result<FollowUp> {
         let why = match (self.changes, self.terms) {
             (Some(done @ (Changes::Applied | Changes::Discarded)), _) => {
@@ -110,12 +110,12 @@ impl Memory {
     }
 }
 
-pub(super) fn read(dir: &Path) -> Result<Memory> {
+pub(super) fn read(dir: &Path) -> Result<ConversationState> {
     Ok(files::read(&dir.join("conversation.json"))?.unwrap_or_default())
 }
 
-fn write(dir: &Path, memory: &Memory) -> Result<()> {
-    files::replace(&dir.join("conversation.json"), memory)
+fn write(dir: &Path, state: &ConversationState) -> Result<()> {
+    files::replace(&dir.join("conversation.json"), state)
 }
 
 impl Conversation {
@@ -127,12 +127,12 @@ impl Conversation {
         self.dir.join("work")
     }
 
-    pub(crate) fn recall(&self) -> Result<Memory> {
+    pub(crate) fn recall(&self) -> Result<ConversationState> {
         read(&self.dir)
     }
 
-    pub(crate) fn remember(&self, memory: &Memory) -> Result<()> {
-        write(&self.dir, memory)
+    pub(crate) fn remember(&self, state: &ConversationState) -> Result<()> {
+        write(&self.dir, state)
     }
 
     /// Lets go, on behalf of every process that shares the lock through `fork`.

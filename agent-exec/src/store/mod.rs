@@ -51,7 +51,7 @@ pub use waiter::Waiter;
 pub use waiting::{CANCEL_PATIENCE, Subject, Until};
 pub(crate) use {
     answer::AnswerWriter,
-    conversation::{Conversation, Memory},
+    conversation::{Conversation, ConversationState},
     files::{make_dir, private, replace_bytes, write_private},
     in_place::InPlace,
     log::LogWriter,

@@ -101,21 +101,21 @@ impl Store {
             locked => Some(locked?),
         };
         if let Some(conversation) = conversation.as_ref().filter(|c| c.worktree_dir().exists()) {
-            let Ok(memory) = conversation.recall() else { return Ok(false) };
+            let Ok(state) = conversation.recall() else { return Ok(false) };
             let holds_work = |worktree: &Worktree| {
                 let is_untouched =
                     worktree.touched_since_capture().is_ok_and(|touched| touched.is_empty());
-                worktree.root().exists() && (memory.leftovers || !is_untouched)
+                worktree.root().exists() && (state.leftovers || !is_untouched)
             };
-            let is_kept = match memory.changes {
+            let is_kept = match state.changes {
                 Some(Changes::Pending) => true,
                 Some(Changes::Discarded) => false,
-                _ => memory.worktree.as_ref().is_some_and(holds_work),
+                _ => state.worktree.as_ref().is_some_and(holds_work),
             };
             if is_kept {
                 return Ok(false);
             }
-            memory.worktree.map(|worktree| worktree.remove()).transpose()?;
+            state.worktree.map(|worktree| worktree.remove()).transpose()?;
         }
         runs.iter().try_for_each(|id| self.run_dir(id).remove()).map(|()| true)
     }

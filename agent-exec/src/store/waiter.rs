@@ -6,7 +6,8 @@ use std::time::Instant;
 use agent_admission::Lookout;
 
 use super::{Store, Subject, Until};
-use crate::{Result, Wake, block_on};
+use crate::readiness::poll_any_or;
+use crate::{Result, Wake};
 
 /// Waits for the same subjects more than once, without waking their owners each time.
 #[derive(Debug)]
@@ -53,7 +54,7 @@ impl Waiter {
             if gives_up {
                 return Ok(false);
             }
-            gives_up = self.block(deadline, others).contains(&true)
+            gives_up = self.block(deadline, [], others).1
                 || deadline.is_some_and(|deadline| deadline <= Instant::now());
         }
         Ok(true)
@@ -75,16 +76,20 @@ impl Waiter {
         self.awaited.iter().map(|awaited| &awaited.subject)
     }
 
-    /// Blocks once, until one that was last found live may have ended, and says which of `others`
-    /// happened.
-    pub(crate) fn block(&self, deadline: Option<Instant>, others: &[Wake<'_>]) -> Vec<bool> {
+    /// Blocks once, until one that was last found live may have ended, and says which of `wakes`
+    /// happened, and whether any of `others` did.
+    pub(crate) fn block<const N: usize>(
+        &self,
+        deadline: Option<Instant>,
+        wakes: [Wake<'_>; N],
+        others: &[Wake<'_>],
+    ) -> ([bool; N], bool) {
         let lookouts = || self.awaited.iter().filter_map(|awaited| awaited.lookout.as_ref());
         let ends = lookouts().filter_map(Lookout::fd).map(Wake::Readable);
-        let wakes: Vec<_> = others.iter().copied().chain(ends).collect();
-        let mut woken =
-            block_on(&wakes, lookouts().filter_map(Lookout::next_look).chain(deadline).min());
-        woken.truncate(others.len());
-        woken
+        let rest: Vec<_> = others.iter().copied().chain(ends).collect();
+        let deadline = lookouts().filter_map(Lookout::next_look).chain(deadline).min();
+        let (happened, of_rest) = poll_any_or(wakes, &rest, deadline);
+        (happened, of_rest[..others.len()].contains(&true))
     }
 
     fn is_over(&mut self, until: Until) -> Result<bool> {

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use super::tree;
 use crate::Signals;
 use crate::os::{self, Side};
-use crate::{Error, Outcome, Result, Wake, block_on};
+use crate::{Error, Outcome, Result, Wake, poll_any};
 
 /// What ends such work early.
 #[derive(Clone, Copy)]
@@ -67,11 +67,11 @@ impl Bounds<'_> {
                 self.cancels[0],
                 self.cancels[1],
             ];
-            let woken = block_on(&wakes, Some(self.deadline));
-            if (woken[1] && self.signals.interrupted()) || woken[2] || woken[3] {
+            let [has_reply, signalled, cancels @ ..] = poll_any(wakes, Some(self.deadline));
+            if (signalled && self.signals.interrupted()) || cancels.contains(&true) {
                 break Some(Outcome::Cancelled);
             }
-            match woken[0].then(|| reader.read(&mut piece)) {
+            match has_reply.then(|| reader.read(&mut piece)) {
                 Some(Ok(length @ 1..)) => reply.extend_from_slice(&piece[..length]),
                 Some(_) => break None,
                 None if self.deadline <= Instant::now() => break Some(Outcome::TimedOut),
@@ -82,7 +82,7 @@ impl Bounds<'_> {
         let _ = nix::sys::wait::waitpid(worker, None);
         let mut interrupted = false;
         tree::end(|deadline| {
-            block_on(&[self.signals.wake()], Some(deadline));
+            poll_any([self.signals.wake()], Some(deadline));
             interrupted |= self.signals.interrupted();
         });
         if let Some(outcome) = ended.or(interrupted.then_some(Outcome::Cancelled)) {

@@ -12,14 +12,15 @@ use std::time::{Duration, Instant};
 use depute_sandbox::Rules;
 use nix::unistd::Pid;
 
-use super::detach::Starter;
 use super::hidden_files::HiddenFiles;
-use super::holdings::Holdings;
-use super::nested::Switchboard;
+use super::nested::NestedMcpListener;
+use super::resources::RunResources;
+use super::starter::Starter;
 use super::tree;
 use crate::boundary::kernel_rules;
-use crate::plan::Plan;
-use crate::{FailureKind, Outcome, Wake, block_on};
+use crate::readiness::poll_any_or;
+use crate::run_spec::RunSpec;
+use crate::{FailureKind, Outcome, Wake};
 use crate::{Signals, os};
 use depute_targets::{Invocation, Turn};
 
@@ -27,11 +28,11 @@ use depute_targets::{Invocation, Turn};
 const SHOW_DELAY: Duration = Duration::from_millis(20);
 
 /// What is the same for every child of one run.
-pub(super) struct Scene<'a> {
-    pub(super) plan: &'a Plan,
-    pub(super) holdings: &'a Holdings,
+pub(super) struct RunContext<'a> {
+    pub(super) spec: &'a RunSpec,
+    pub(super) resources: &'a RunResources,
     pub(super) starter: &'a Starter,
-    pub(super) switchboard: Option<Switchboard>,
+    pub(super) mcp_listener: Option<NestedMcpListener>,
     pub(super) hidden_files: RefCell<HiddenFiles>,
     signals: &'a Signals,
     deadline: Instant,
@@ -61,19 +62,19 @@ pub(super) enum Exit {
     Ended(Outcome),
 }
 
-impl<'a> Scene<'a> {
+impl<'a> RunContext<'a> {
     pub(super) fn new(
-        plan: &'a Plan,
-        holdings: &'a Holdings,
+        spec: &'a RunSpec,
+        resources: &'a RunResources,
         starter: &'a Starter,
         signals: &'a Signals,
         deadline: Instant,
     ) -> Self {
         Self {
-            plan,
-            holdings,
+            spec,
+            resources,
             starter,
-            switchboard: None,
+            mcp_listener: None,
             hidden_files: RefCell::default(),
             signals,
             deadline,
@@ -96,13 +97,13 @@ impl<'a> Scene<'a> {
         });
         let exits = started.and_then(|()| {
             let each = children.iter_mut();
-            each.map(|(pid, pipes, listener)| self.attend(*pid, pipes, *listener, &mut statuses))
+            each.map(|(pid, pipes, listener)| self.wait_for(*pid, pipes, *listener, &mut statuses))
                 .collect()
         });
         for (_, mut pipes, listener) in children {
             pipes.stdin = None;
             tree::end(|deadline| {
-                pipes.pump(&[self.signals.wake()], deadline, listener);
+                pipes.pump([self.signals.wake()], deadline, listener);
                 self.signals.interrupted();
             });
             pipes.drain(listener);
@@ -110,8 +111,8 @@ impl<'a> Scene<'a> {
         exits
     }
 
-    /// `statuses` has each child, since one may exit while another is attended.
-    fn attend(
+    /// `statuses` has each child, since one may exit while another is waited for.
+    fn wait_for(
         &self,
         pid: Pid,
         pipes: &mut Pipes,
@@ -121,17 +122,18 @@ impl<'a> Scene<'a> {
         if let Some(status) = statuses[&pid] {
             return Ok(Exit::Itself(status));
         }
-        let calls = self.switchboard.as_ref().map_or(Wake::Never, Switchboard::wake);
+        let calls = self.mcp_listener.as_ref().map_or(Wake::Never, NestedMcpListener::wake);
         let mut hidden = self.hidden_files.borrow_mut();
         let mut show_at = None;
         loop {
-            let (signals, holdings) = (self.signals, self.holdings);
+            let (signals, resources) = (self.signals, self.resources);
             let wakes =
-                [signals.wake(), holdings.cancelled(), self.starter.gone(), calls, hidden.wake()];
+                [signals.wake(), resources.cancelled(), self.starter.gone(), calls, hidden.wake()];
             let next = [show_at, listener.enough_at(), hidden.next_look()].into_iter().flatten();
-            let woken = pipes.pump(&wakes, next.fold(self.deadline, Instant::min), listener);
-            let interrupted = woken[0] && self.signals.interrupted();
-            if woken[0] {
+            let [signalled, cancelled, starter_gone, has_call, hidden_changed] =
+                pipes.pump(wakes, next.fold(self.deadline, Instant::min), listener);
+            let interrupted = signalled && self.signals.interrupted();
+            if signalled {
                 tree::reap(|exited, how| {
                     statuses.entry(exited).and_modify(|status| *status = status.or(Some(how)));
                 });
@@ -139,8 +141,8 @@ impl<'a> Scene<'a> {
             let status = statuses[&pid];
             // A child that died of the same signal as its supervisor was cancelled, not at fault.
             if interrupted
-                || woken[1]
-                || woken[2]
+                || cancelled
+                || starter_gone
                 || (status.is_some() && self.signals.interrupted())
             {
                 return Err(Outcome::Cancelled);
@@ -152,11 +154,11 @@ impl<'a> Scene<'a> {
                     return Ok(Exit::Dismissed);
                 }
                 None if self.deadline <= now => return Err(Outcome::TimedOut),
-                None if woken[4] || hidden.next_look().is_some() => hidden.check()?,
+                None if hidden_changed || hidden.next_look().is_some() => hidden.check()?,
                 None => {}
             }
-            if let Some(switchboard) = self.switchboard.as_ref().filter(|_| woken[3]) {
-                switchboard.connect();
+            if let Some(mcp_listener) = self.mcp_listener.as_ref().filter(|_| has_call) {
+                mcp_listener.connect();
             }
             if show_at.take_if(|at| *at <= now).is_some() {
                 listener.show();
@@ -221,21 +223,26 @@ struct Pipes<'a> {
 
 impl Pipes<'_> {
     /// Blocks once, moves what can be moved, and says which of `others` happened.
-    fn pump(&mut self, others: &[Wake], until: Instant, listener: &mut dyn Listener) -> Vec<bool> {
-        let mut wakes = others.to_vec();
-        wakes.push(self.stdin.as_ref().map_or(Wake::Never, |pipe| Wake::Writable(pipe.as_fd())));
-        let outputs = self.outputs.iter().map(Option::as_ref);
-        wakes.extend(outputs.map(|pipe| pipe.map_or(Wake::Never, |p| Wake::Readable(p.as_fd()))));
-        let woken = block_on(&wakes, Some(until));
-
-        let own = &woken[others.len()..];
-        if own[0] {
+    fn pump<const N: usize>(
+        &mut self,
+        others: [Wake; N],
+        until: Instant,
+        listener: &mut dyn Listener,
+    ) -> [bool; N] {
+        let stdin = self.stdin.as_ref().map_or(Wake::Never, |pipe| Wake::Writable(pipe.as_fd()));
+        let [stdout, stderr] = self
+            .outputs
+            .each_ref()
+            .map(|pipe| pipe.as_ref().map_or(Wake::Never, |pipe| Wake::Readable(pipe.as_fd())));
+        let ([has_room, has_output @ ..], happened) =
+            poll_any_or([stdin, stdout, stderr], &others, Some(until));
+        if has_room {
             self.feed();
         }
-        for stream in (0..2).filter(|stream| own[1 + stream]) {
+        for stream in (0..2).filter(|&stream| has_output[stream]) {
             self.read(stream, listener);
         }
-        woken
+        std::array::from_fn(|place| happened[place])
     }
 
     fn feed(&mut self) {

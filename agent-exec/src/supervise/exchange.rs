@@ -5,21 +5,21 @@ use std::borrow::Cow;
 use depute_targets::{Image, Learned, after_lost_task, diagnosis};
 use jiff::Timestamp;
 
-use super::child::{Exit, Scene};
+use super::child::{Exit, RunContext};
 use super::hidden_files::HiddenFiles;
-use super::holdings::unsaved;
 use super::launch::{Asked, Describe, cannot_start, launch};
-use super::nested::Switchboard;
+use super::nested::NestedMcpListener;
 use super::preflight::preflight;
 use super::preparation::Workplace;
+use super::resources::unsaved;
 use super::transcript::{Call, Report, Traces, Transcript};
-use crate::store::{Memory, OpenTask, make_dir};
+use crate::store::{ConversationState, OpenTask, make_dir};
 use crate::{Answer, Ending, FailureKind, Outcome, Usage};
 
 struct Exchange<'a> {
-    scene: Scene<'a>,
+    context: RunContext<'a>,
     traces: Traces<'a>,
-    memory: &'a mut Memory,
+    state: &'a mut ConversationState,
     workplace: &'a mut Workplace,
     learned: Learned,
     usage: Usage,
@@ -28,22 +28,22 @@ struct Exchange<'a> {
 }
 
 pub(super) fn run<'a>(
-    scene: Scene<'a>,
+    context: RunContext<'a>,
     workplace: &'a mut Workplace,
     notes: &'a mut Vec<String>,
-    memory: &'a mut Memory,
+    state: &'a mut ConversationState,
 ) -> Ending {
-    let dir = &scene.holdings.dir;
+    let dir = &context.resources.dir;
     let (log, progress) = (dir.log_writer(), dir.progress_writer());
-    let traces = Traces { log, progress, notes, starter: scene.starter };
+    let traces = Traces { log, progress, notes, starter: context.starter };
     let (learned, usage) = (Learned::default(), Usage::default());
     let mut exchange =
-        Exchange { scene, traces, memory, workplace, learned, usage, model: None, answer: None };
+        Exchange { context, traces, state, workplace, learned, usage, model: None, answer: None };
 
     let outcome = exchange.converse().err().unwrap_or(Outcome::Completed);
-    let Exchange { scene, traces, answer, usage, model, .. } = exchange;
+    let Exchange { context, traces, answer, usage, model, .. } = exchange;
     // Closing a watch takes the kernel some milliseconds, and this process is about to exit.
-    std::mem::forget(scene.hidden_files.take());
+    std::mem::forget(context.hidden_files.take());
     if let Some(error) = traces.log.error {
         traces.notes.push(format!("the log is incomplete: {error}"));
     }
@@ -51,11 +51,11 @@ pub(super) fn run<'a>(
     Ending {
         // Of a completed run it would only repeat the answer.
         progress: if completed { String::new() } else { traces.progress.text() },
-        structured: completed && scene.plan.job.schema.is_some(),
+        structured: completed && context.spec.job.schema.is_some(),
         answer,
         usage,
         model,
-        ..Ending::new(match (outcome, scene.plan.job.vendor()) {
+        ..Ending::new(match (outcome, context.spec.job.vendor()) {
             (Outcome::Failed(failure), Some(vendor)) => {
                 Outcome::Failed(diagnosis::with_advice(failure, vendor))
             }
@@ -66,21 +66,22 @@ pub(super) fn run<'a>(
 
 impl<'a> Exchange<'a> {
     fn converse(&mut self) -> Result<(), Outcome> {
-        let plan = self.scene.plan;
-        make_dir(&self.scene.holdings.dir.tmp()).map_err(cannot_start)?;
-        self.scene.switchboard = Switchboard::open(plan, &self.scene.holdings.dir, self.workplace)
-            .map_err(cannot_start)?;
-        self.learned = preflight(&self.scene, self.workplace, self.memory)?;
-        self.scene.hidden_files.replace(HiddenFiles::of(&plan.job, &self.workplace.boundary));
+        let spec = self.context.spec;
+        make_dir(&self.context.resources.dir.tmp()).map_err(cannot_start)?;
+        self.context.mcp_listener =
+            NestedMcpListener::open(spec, &self.context.resources.dir, self.workplace)
+                .map_err(cannot_start)?;
+        self.learned = preflight(&self.context, self.workplace, self.state)?;
+        self.context.hidden_files.replace(HiddenFiles::of(&spec.job, &self.workplace.boundary));
         let (prompt, images) = self.task().map_err(cannot_start)?;
         let answer = self.ask(&prompt, &images)?;
-        if plan.job.schema.is_none() {
+        if spec.job.schema.is_none() {
             return Ok(());
         }
         let Some((text, problems)) = self.validate(&answer)? else { return Ok(()) };
 
         self.traces.notes.push("the first answer broke the schema; asked for a repair".into());
-        let prompt = plan.job.repair_prompt(&text, &problems, self.memory.session.is_some());
+        let prompt = spec.job.repair_prompt(&text, &problems, self.state.session.is_some());
         let problems = match self.ask(&prompt, &[]) {
             Ok(answer) => match self.validate(&answer)? {
                 Some((_, problems)) => problems,
@@ -99,10 +100,14 @@ impl<'a> Exchange<'a> {
 
     /// Keeps the answer in its checked form, or returns its text and what is wrong with it.
     fn validate(&mut self, answer: &Answer) -> Result<Option<(String, String)>, Outcome> {
-        let bytes =
-            self.scene.holdings.dir.read_answer(answer, 0..usize::MAX).map_err(|e| unsaved(&e))?;
+        let bytes = self
+            .context
+            .resources
+            .dir
+            .read_answer(answer, 0..usize::MAX)
+            .map_err(|e| unsaved(&e))?;
         let text = String::from_utf8_lossy(&bytes).into_owned();
-        match self.scene.plan.job.schema.as_ref().map(|schema| schema.check(&text)) {
+        match self.context.spec.job.schema.as_ref().map(|schema| schema.check(&text)) {
             Some(Ok(value)) => self.keep(&value.to_string()).map(|()| None),
             Some(Err(problems)) => Ok(Some((text, problems))),
             None => Ok(None),
@@ -110,7 +115,7 @@ impl<'a> Exchange<'a> {
     }
 
     fn keep(&mut self, text: &str) -> Result<(), Outcome> {
-        let mut writer = self.scene.holdings.dir.answer_writer();
+        let mut writer = self.context.resources.dir.answer_writer();
         writer.push(text.as_bytes());
         self.answer = None;
         self.answer = Some(writer.keep().map_err(|error| unsaved(&error))?);
@@ -119,33 +124,33 @@ impl<'a> Exchange<'a> {
 
     /// The run's task, after any earlier one that the CLI was ended too early to keep.
     fn task(&mut self) -> crate::Result<(Cow<'a, str>, Cow<'a, [Image]>)> {
-        let (plan, conversation) = (self.scene.plan, &self.scene.holdings.conversation);
-        let own = (Cow::from(&plan.job.prompt), Cow::from(&plan.job.images));
-        let (Some(vendor), Some(session)) = (plan.job.vendor(), &self.memory.session) else {
+        let (spec, conversation) = (self.context.spec, &self.context.resources.conversation);
+        let own = (Cow::from(&spec.job.prompt), Cow::from(&spec.job.images));
+        let (Some(vendor), Some(session)) = (spec.job.vendor(), &self.state.session) else {
             return Ok(own);
         };
         let Some(earlier) = conversation.open_task()? else { return Ok(own) };
-        let saved = vendor.saved(&plan.folders(), session, earlier.sent_at);
+        let saved = vendor.saved(&spec.folders(), session, earlier.sent_at);
         if saved.has_task {
             // Its supervisor died before it could add them.
-            self.memory.totals = self.memory.totals.plus(saved.usage);
-            conversation.remember(self.memory)?;
+            self.state.totals = self.state.totals.plus(saved.usage);
+            conversation.remember(self.state)?;
             conversation.forget_open_task();
             return Ok(own);
         }
-        self.memory.session.take_if(|_| earlier.is_first);
+        self.state.session.take_if(|_| earlier.is_first);
         let prompt = after_lost_task(&earlier.prompt, &own.0);
         Ok((prompt.into(), [&earlier.images[..], &own.1].concat().into()))
     }
 
     /// Calls the target, and again without each part of its command line that it rejects.
     fn ask(&mut self, prompt: &str, images: &[Image]) -> Result<Answer, Outcome> {
-        let is_first = self.memory.session.is_none();
+        let is_first = self.state.session.is_none();
         let mut report = self.call(prompt, images);
         while let Outcome::Failed(_) = report.outcome
             && self.learned.reject(report.rejected.take())
         {
-            self.memory.session.take_if(|_| is_first);
+            self.state.session.take_if(|_| is_first);
             report = self.call(prompt, images);
         }
         let Report { outcome, mut answer, .. } = report;
@@ -160,47 +165,48 @@ impl<'a> Exchange<'a> {
     }
 
     fn call(&mut self, prompt: &str, images: &[Image]) -> Report {
-        let (plan, holdings) = (self.scene.plan, self.scene.holdings);
-        let (memory, sent_at, folders) = (&*self.memory, Timestamp::now(), plan.folders());
+        let (spec, resources) = (self.context.spec, self.context.resources);
+        let (state, sent_at, folders) = (&*self.state, Timestamp::now(), spec.folders());
         // From here on the run can be followed up, even if this process dies. Should that fail, it
         // fails again below, where it is noted.
         let on_session = |id: &str| {
             let (prompt, images, is_first) =
-                (prompt.to_owned(), images.to_vec(), memory.session.is_none());
-            let _ = holdings.conversation.keep_open_task(&OpenTask {
+                (prompt.to_owned(), images.to_vec(), state.session.is_none());
+            let _ = resources.conversation.keep_open_task(&OpenTask {
                 prompt,
                 images,
                 sent_at,
                 is_first,
             });
-            let _ = holdings
+            let _ = resources
                 .conversation
-                .remember(&Memory { session: Some(id.to_owned()), ..memory.clone() });
+                .remember(&ConversationState { session: Some(id.to_owned()), ..state.clone() });
         };
-        let session = memory.session.clone();
+        let session = state.session.clone();
         let call =
-            Call { job: &plan.job, folders: &folders, session, sent_at, on_session: &on_session };
-        let mut transcript = Transcript::new(&mut self.traces, call, holdings.dir.answer_writer());
-        let asked = Asked { prompt, images, memory, learned: &self.learned };
+            Call { job: &spec.job, folders: &folders, session, sent_at, on_session: &on_session };
+        let mut transcript = Transcript::new(&mut self.traces, call, resources.dir.answer_writer());
+        let asked = Asked { prompt, images, state, learned: &self.learned };
         let describe: Describe = &|turn| turn.invocation().map(Some);
-        let exit = match launch(&self.scene, self.workplace, asked, [(describe, &mut transcript)]) {
+        let exit = match launch(&self.context, self.workplace, asked, [(describe, &mut transcript)])
+        {
             Ok([exit]) => exit.unwrap_or(Exit::Dismissed),
             Err(outcome) => Exit::Ended(outcome),
         };
         let mut report = transcript.finish(exit);
 
-        let Some(vendor) = plan.job.vendor() else { return report };
+        let Some(vendor) = spec.job.vendor() else { return report };
         let reported =
-            report.reported_usage.map(|usage| vendor.own_usage(usage, self.memory.totals));
+            report.reported_usage.map(|usage| vendor.own_usage(usage, self.state.totals));
         let own = reported.unwrap_or(report.saved.usage);
-        (self.usage, self.memory.totals) = (self.usage.plus(own), self.memory.totals.plus(own));
+        (self.usage, self.state.totals) = (self.usage.plus(own), self.state.totals.plus(own));
         self.model = report.model.take().or(self.model.take());
-        self.memory.session = report.session.take();
-        if let Err(error) = holdings.conversation.remember(self.memory) {
+        self.state.session = report.session.take();
+        if let Err(error) = resources.conversation.remember(self.state) {
             self.traces.notes.push(format!("it can't be resumed: {error}"));
         }
         if report.saved.has_task || report.outcome == Outcome::Completed {
-            holdings.conversation.forget_open_task();
+            resources.conversation.forget_open_task();
         }
         report
     }

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use agent_admission::{Busy, Lifeline};
 use serde::{Deserialize, Serialize};
 
-use super::detach::{Detach, Starter, Work, hand_over};
-use super::tree;
-use crate::plan::Plan;
+use super::starter::Starter;
+use super::{daemon, guard, tree};
+use crate::run_spec::RunSpec;
 use crate::{Error, FailureKind, Outcome, Result, RunId, Store, Subject, Wake};
 use crate::{Signals, os};
 
@@ -26,13 +26,13 @@ pub(crate) struct Feed {
 }
 
 impl Feed {
-    /// Plans wait on disk, so that each fork of the feeder copies one of them and not all.
-    pub(crate) fn spool<'a>(&self, plans: impl Iterator<Item = &'a Plan>) -> Result<()> {
+    /// Run specs wait on disk, so that each fork of the feeder copies one of them and not all.
+    pub(crate) fn spool<'a>(&self, specs: impl Iterator<Item = &'a RunSpec>) -> Result<()> {
         let path = self.spool_path();
         let write = || {
             let mut file = BufWriter::new(crate::store::private().open(&path)?);
-            for plan in plans {
-                serde_json::to_writer(&mut file, plan)?;
+            for spec in specs {
+                serde_json::to_writer(&mut file, spec)?;
                 file.write_all(b"\n")?;
             }
             file.flush()
@@ -41,7 +41,7 @@ impl Feed {
     }
 
     fn spool_path(&self) -> std::path::PathBuf {
-        self.store.batch_dir(&self.batch_id).path().join("plans")
+        self.store.batch_dir(&self.batch_id).path().join("specs")
     }
 
     fn open(&self) -> Result<(Signals, Lifeline, BufReader<File>)> {
@@ -63,40 +63,39 @@ pub(super) fn serve(feed: &Feed, mut starter: Starter) {
     starter.answer(&Ok(()), feed.attended);
 
     let lines = spool.lines().map_while(|line| line.ok());
-    let mut plans =
-        lines.filter_map(|line| serde_json::from_str::<Box<Plan>>(&line).ok()).peekable();
+    let mut specs =
+        lines.filter_map(|line| serde_json::from_str::<Box<RunSpec>>(&line).ok()).peekable();
     let mut active = feed.store.waiter(&[]);
     let mut cancelled = false;
     loop {
         for run in active.take_ended() {
             starter.tell(format!("{}\n", run.id()).as_bytes());
         }
-        let (running, next) = (active.subjects().len(), plans.peek().filter(|_| !cancelled));
+        let (running, next) = (active.subjects().len(), specs.peek().filter(|_| !cancelled));
         if running == 0 && next.is_none() {
             return;
         }
         let mut deadline = None;
-        if let Some(plan) = next.filter(|_| running < feed.jobs) {
+        if let Some(spec) = next.filter(|_| running < feed.jobs) {
             let mut pause = FULL_QUEUE_PAUSE;
-            if start(plan).is_ok() {
-                active.add(Subject::Run(plan.record.run_id.clone()));
-                plans.next();
+            if start(spec).is_ok() {
+                active.add(Subject::Run(spec.record.run_id.clone()));
+                specs.next();
                 pause = Duration::ZERO;
             }
             deadline = Some(Instant::now() + pause);
         }
 
         let arrivals = control.arrivals().map_or(Wake::Never, Wake::Readable);
-        let mut wakes = [signals.wake(), Wake::Readable(control.as_fd()), starter.gone(), arrivals];
-        if cancelled {
-            wakes[1..3].fill(Wake::Never);
-        }
-        let woken = active.block(deadline, &wakes);
+        let cancels = [Wake::Readable(control.as_fd()), starter.gone()];
+        let cancels: &[_] = if cancelled { &[] } else { &cancels };
+        let ([signalled, has_arrivals], asked_to_cancel) =
+            active.block(deadline, [signals.wake(), arrivals], cancels);
 
-        if woken[3] {
+        if has_arrivals {
             control.accept();
         }
-        if (woken[0] && signals.interrupted()) || woken[1] || woken[2] {
+        if (signalled && signals.interrupted()) || asked_to_cancel {
             cancelled = true;
             feed.store.batch_dir(&feed.batch_id).mark_cancelled();
             active.subjects().for_each(|run| drop(feed.store.request_cancel(run)));
@@ -106,15 +105,15 @@ pub(super) fn serve(feed: &Feed, mut starter: Starter) {
 }
 
 /// Queues the task, or ends it as failed.
-fn start(plan: &Plan) -> Result<(), Busy> {
-    let (store, id) = (&plan.store, &plan.record.run_id);
-    let why = match hand_over(Work::Run(Box::new(plan.clone())), Detach::Fork) {
+fn start(spec: &RunSpec) -> Result<(), Busy> {
+    let (store, id) = (&spec.store, &spec.record.run_id);
+    let why = match daemon::fork(|starter| guard::serve(spec, starter)) {
         Ok(_) => return Ok(()),
         Err(Error::Busy(busy)) => return Err(busy),
         Err(error) => error.to_string(),
     };
     // A task that can't start gets an ending like any other, and the rest go on.
-    let record = plan.record.clone().ended(Outcome::failed(FailureKind::StartFailed, why));
+    let record = spec.record.clone().ended(Outcome::failed(FailureKind::StartFailed, why));
     let dir = store.run_dir(id);
     if let Ok(_held) = dir.create()
         && (!record.background || store.promise_event(&record).is_ok())

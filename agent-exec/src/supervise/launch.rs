@@ -4,17 +4,17 @@ use std::path::PathBuf;
 
 use depute_targets::{Image, Invocation, Learned, Turn};
 
-use super::child::{Exit, Listener, Scene};
-use super::nested::Switchboard;
+use super::child::{Exit, Listener, RunContext};
+use super::nested::NestedMcpListener;
 use super::preparation::Workplace;
-use crate::store::{Memory, make_dir, write_private};
+use crate::store::{ConversationState, make_dir, write_private};
 use crate::{FailureKind, Outcome};
 
 /// What changes from one call of a run's target to the next.
 pub(super) struct Asked<'a> {
     pub(super) prompt: &'a str,
     pub(super) images: &'a [Image],
-    pub(super) memory: &'a Memory,
+    pub(super) state: &'a ConversationState,
     pub(super) learned: &'a Learned,
 }
 
@@ -23,32 +23,32 @@ pub(super) type Describe<'a> = &'a dyn Fn(&Turn) -> depute_targets::Result<Optio
 
 /// Puts the processes that are described in place, and runs them side by side.
 pub(super) fn launch<const N: usize>(
-    scene: &Scene,
+    context: &RunContext,
     workplace: &Workplace,
-    Asked { prompt, images, memory, learned }: Asked,
+    Asked { prompt, images, state, learned }: Asked,
     processes: [(Describe, &mut dyn Listener); N],
 ) -> Result<[Option<Exit>; N], Outcome> {
     let turn = Turn {
-        job: &scene.plan.job,
-        folders: &scene.plan.folders(),
+        job: &context.spec.job,
+        folders: &context.spec.folders(),
         boundary: &workplace.boundary,
-        isolated: memory.worktree.is_some(),
+        isolated: state.worktree.is_some(),
         cwd: &workplace.cwd,
         prompt,
         images,
-        session: memory.session.as_deref(),
-        server: scene.switchboard.as_ref().map(Switchboard::client),
+        session: state.session.as_deref(),
+        server: context.mcp_listener.as_ref().map(NestedMcpListener::client),
         learned,
     };
     let (mut calls, mut is_run) = (Vec::new(), [false; N]);
     for (number, (describe, listener)) in processes.into_iter().enumerate() {
         let Some(call) = describe(&turn).map_err(cannot_describe)? else { continue };
-        let leftovers = scene.holdings.dir.expect_leftovers(&call.to_remove, &call.placeholders);
+        let leftovers = context.resources.dir.expect_leftovers(&call.to_remove, &call.placeholders);
         leftovers.and_then(|()| lay_out(&call)).map_err(cannot_start)?;
         calls.push((call, listener));
         is_run[number] = true;
     }
-    let mut exits = scene.run(&turn, &mut calls)?.into_iter();
+    let mut exits = context.run(&turn, &mut calls)?.into_iter();
     Ok(is_run.map(|is_run| is_run.then(|| exits.next()).flatten()))
 }
 

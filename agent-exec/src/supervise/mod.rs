@@ -10,21 +10,25 @@
 
 mod bounded;
 mod child;
+mod daemon;
 mod detach;
 mod exchange;
 mod feeder;
 mod guard;
+mod guard_link;
 mod hidden_files;
-mod holdings;
 mod launch;
 mod nested;
 mod preflight;
 mod preparation;
+mod resources;
+mod starter;
 mod supervisor;
 mod transcript;
 mod tree;
 
-pub use detach::{Caller, Detach, serve_if_asked};
+pub use detach::{Detach, serve_if_asked};
 pub(crate) use detach::{Work, hand_over};
 pub(crate) use feeder::Feed;
 pub use nested::{NestedCaller, relay};
+pub use starter::Caller;

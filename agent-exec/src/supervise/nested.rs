@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use super::preparation::Workplace;
 use crate::ancestry::{SUPERVISOR, line_of};
-use crate::plan::Plan;
+use crate::run_spec::RunSpec;
 use crate::store::{RunDir, make_dir, write_private};
 use crate::{Error, RunId, Store, Wake, os};
 use depute_targets::Server;
@@ -58,7 +58,8 @@ impl NestedCaller {
     }
 }
 
-pub(super) struct Switchboard {
+/// Accepts a child's MCP connections, and starts a server outside its sandbox for each.
+pub(super) struct NestedMcpListener {
     listener: UnixListener,
     server: Server,
     run_id: RunId,
@@ -67,22 +68,22 @@ pub(super) struct Switchboard {
     dir: tempfile::TempDir,
 }
 
-impl Switchboard {
+impl NestedMcpListener {
     /// `None` for a run that may start no other.
     pub(super) fn open(
-        plan: &Plan,
+        spec: &RunSpec,
         run_dir: &RunDir,
         workplace: &Workplace,
     ) -> io::Result<Option<Self>> {
-        let Some(server) = plan.server.clone() else { return Ok(None) };
+        let Some(server) = spec.server.clone() else { return Ok(None) };
         // The child connects by this path, and one in the state directory may be too long for that.
         let dir = socket_dir()?;
         let listener = UnixListener::bind(dir.path().join("socket"))?;
         listener.set_nonblocking(true)?;
         let (cwd, path_rules) =
             (Some(workplace.cwd.canonicalize()?), workplace.boundary.rules.clone());
-        let parent = Parent { cwd, path_rules, ..plan.job.as_parent.clone() };
-        let caller = NestedCaller { run_id: plan.record.run_id.clone(), parent };
+        let parent = Parent { cwd, path_rules, ..spec.job.as_parent.clone() };
+        let caller = NestedCaller { run_id: spec.record.run_id.clone(), parent };
         let (inputs, text) = (run_dir.inputs(), serde_json::to_vec(&caller)?);
         make_dir(&inputs)
             .and_then(|()| write_private(&inputs.join(CALLER_FILE), &text))

@@ -5,25 +5,25 @@ use std::process::ExitStatus;
 
 use depute_targets::{Learned, Vendor, diagnosis};
 
-use super::child::{Exit, Listener, Scene};
+use super::child::{Exit, Listener, RunContext};
 use super::launch::{Asked, launch};
 use super::preparation::Workplace;
-use crate::store::Memory;
+use crate::store::ConversationState;
 use crate::{Activity, FailureKind, Outcome};
 
 pub(super) fn preflight(
-    scene: &Scene,
+    context: &RunContext,
     workplace: &mut Workplace,
-    memory: &Memory,
+    state: &ConversationState,
 ) -> Result<Learned, Outcome> {
     let mut learned = Learned::default();
-    let Some(vendor) = scene.plan.job.vendor() else { return Ok(learned) };
+    let Some(vendor) = context.spec.job.vendor() else { return Ok(learned) };
     loop {
         let [mut servers, mut sandbox, mut models, mut version] = <[Printed; 4]>::default();
         let [listed, checked, _, asked] = launch(
-            scene,
+            context,
             workplace,
-            Asked { prompt: "", images: &[], memory, learned: &learned },
+            Asked { prompt: "", images: &[], state, learned: &learned },
             [
                 (&|turn| vendor.list_servers(turn), &mut servers),
                 (&|turn| vendor.sandbox_check(turn), &mut sandbox),

@@ -7,10 +7,10 @@ use depute_targets::{Boundary, Original};
 use depute_worktree::{Worktree, export_revision, remove_tree};
 use serde::{Deserialize, Serialize};
 
-use super::holdings::Holdings;
+use super::resources::RunResources;
 use crate::boundary::Guarded;
-use crate::plan::Plan;
-use crate::store::Memory;
+use crate::run_spec::RunSpec;
+use crate::store::ConversationState;
 use crate::{Changes, Error, Result};
 
 const MOST_NAMED: usize = 20;
@@ -24,26 +24,30 @@ pub(super) struct Workplace {
 }
 
 /// Makes the run's worktree, or readies its conversation's for another run.
-pub(super) fn worktree(plan: &Plan, holdings: &Holdings, mut memory: Memory) -> Result<Memory> {
-    match memory.worktree.clone() {
+pub(super) fn worktree(
+    spec: &RunSpec,
+    resources: &RunResources,
+    mut state: ConversationState,
+) -> Result<ConversationState> {
+    match state.worktree.clone() {
         Some(worktree) => {
-            holdings.conversation.freeze(&mut memory)?;
+            resources.conversation.freeze(&mut state)?;
             worktree.exclude_later_edits()?;
         }
         None => {
-            memory.worktree =
-                Some(Worktree::create(&plan.record.cwd, &holdings.conversation.worktree_dir())?)
+            state.worktree =
+                Some(Worktree::create(&spec.record.cwd, &resources.conversation.worktree_dir())?)
         }
     }
     // Until they are frozen, the changes count as pending, so that no crash lets them be swept.
-    (memory.changes, memory.unfrozen) = (Some(Changes::Pending), true);
-    holdings.conversation.remember(&memory).map(|()| memory)
+    (state.changes, state.unfrozen) = (Some(Changes::Pending), true);
+    resources.conversation.remember(&state).map(|()| state)
 }
 
 /// What a child in a copy is told of the user's tree. It doesn't learn the names that rules hide.
-fn original(plan: &Plan, memory: &Memory, boundary: &Boundary) -> Original {
-    let (root, rules) = (plan.scope.root.clone(), PathRules::from_iter(boundary.rules.clone()));
-    let missing_from_copy = match &memory.worktree {
+fn original(spec: &RunSpec, state: &ConversationState, boundary: &Boundary) -> Original {
+    let (root, rules) = (spec.scope.root.clone(), PathRules::from_iter(boundary.rules.clone()));
+    let missing_from_copy = match &state.worktree {
         Some(worktree) => {
             let missing = worktree.left_out().iter().chain(worktree.unreadable());
             listed(missing.filter(|name| rules.hiding(&root.join(name)).is_none()))
@@ -62,21 +66,25 @@ pub(super) fn listed<'a>(mut names: impl Iterator<Item = &'a String>) -> String 
     }
 }
 
-pub(super) fn workplace(plan: &Plan, holdings: &Holdings, memory: &Memory) -> Result<Workplace> {
-    let (mut cwd, mut copy, mut notes) = (plan.record.cwd.clone(), None, Vec::new());
-    if let Some(worktree) = &memory.worktree {
+pub(super) fn workplace(
+    spec: &RunSpec,
+    resources: &RunResources,
+    state: &ConversationState,
+) -> Result<Workplace> {
+    let (mut cwd, mut copy, mut notes) = (spec.record.cwd.clone(), None, Vec::new());
+    if let Some(worktree) = &state.worktree {
         (cwd, copy) = (worktree.cwd(), Some(worktree.root().to_owned()));
-    } else if let Some(commit) = &memory.revision {
-        let dir = holdings.conversation.revision_dir();
-        holdings.dir.expect_leftovers(std::slice::from_ref(&dir), &[])?;
+    } else if let Some(commit) = &state.revision {
+        let dir = resources.conversation.revision_dir();
+        resources.dir.expect_leftovers(std::slice::from_ref(&dir), &[])?;
         remove_tree(&dir).map_err(Error::io("remove", &dir))?;
         cwd = export_revision(&cwd, commit, &dir)?;
         copy = Some(dir.canonicalize().map_err(Error::io("read", &dir))?);
         notes.push(format!("it reads the files of commit {commit:.12}, not those on disk"));
     }
 
-    let mut boundary = plan.scope.survey(&plan.job, &plan.store, &cwd, copy.as_deref())?;
-    boundary.original = copy.map(|_| original(plan, memory, &boundary));
+    let mut boundary = spec.scope.scan(&spec.job, &spec.store, &cwd, copy.as_deref())?;
+    boundary.original = copy.map(|_| original(spec, state, &boundary));
     if boundary
         .hidden
         .iter()
@@ -84,8 +92,8 @@ pub(super) fn workplace(plan: &Plan, holdings: &Holdings, memory: &Memory) -> Re
     {
         notes.push("git's history holds a hidden file, so the child can't use git".to_owned());
     }
-    if plan.writes_in_place() {
-        let (enforces, is_bound) = (plan.job.enforces(), plan.job.is_bound());
+    if spec.writes_in_place() {
+        let (enforces, is_bound) = (spec.job.enforces(), spec.job.is_bound());
         let mut forbidden = Guarded { root: cwd.clone(), ..Guarded::default() };
         if is_bound && !enforces.new_protected_paths {
             (forbidden.names, forbidden.paths) = (true, boundary.read_only.clone());
@@ -100,7 +108,7 @@ pub(super) fn workplace(plan: &Plan, holdings: &Holdings, memory: &Memory) -> Re
             .filter(|path| path.starts_with(&cwd) && path.symlink_metadata().is_ok())
             .cloned()
             .collect();
-        holdings.dir.record_start(&cwd, &left_out, forbidden)?;
+        resources.dir.record_start(&cwd, &left_out, forbidden)?;
     }
     Ok(Workplace { cwd, boundary, notes })
 }

@@ -7,60 +7,60 @@ use agent_policy::Access;
 use jiff::Timestamp;
 
 use super::bounded::{Bounds, Unfinished};
-use super::child::Scene;
-use super::detach::Starter;
-use super::guard::{Guard, Stage};
-use super::holdings::Holdings;
+use super::child::RunContext;
+use super::guard_link::{GuardLink, Stage};
+use super::resources::RunResources;
+use super::starter::Starter;
 use super::{exchange, preparation};
 use crate::Signals;
-use crate::plan::Plan;
-use crate::store::Memory;
+use crate::run_spec::RunSpec;
+use crate::store::ConversationState;
 use crate::{
-    Ending, Error, FailureKind, Outcome, Record, Result, RunId, Subject, Until, Wake, block_on,
+    Ending, Error, FailureKind, Outcome, Record, Result, RunId, Subject, Until, Wake, poll_any,
 };
 
 /// A run that exists, and will have an ending.
 struct Run<'a> {
-    plan: &'a Plan,
-    holdings: &'a Holdings,
+    spec: &'a RunSpec,
+    resources: &'a RunResources,
     signals: &'a Signals,
     record: Record,
-    memory: Memory,
+    state: ConversationState,
     /// The runs that write in its tree before it may. It has no place in the queue until they end.
     writers_ahead: Vec<RunId>,
 }
 
 pub(super) fn serve(
-    plan: &Plan,
-    holdings: &Holdings,
+    spec: &RunSpec,
+    resources: &RunResources,
     mut starter: Starter,
     signals: &Signals,
-    guard: &Guard,
+    guard: &GuardLink,
 ) {
     // Nobody would learn its id, and a batch whose feeder died has already given the task up.
     if starter.has_left() {
-        return holdings.abandon(plan);
+        return resources.abandon(spec);
     }
-    let mut run = match Run::accept(plan, holdings, signals, guard) {
+    let mut run = match Run::accept(spec, resources, signals, guard) {
         Ok(run) => run,
         Err(error) => {
-            holdings.abandon(plan);
+            resources.abandon(spec);
             return starter.answer(&Err(error), false);
         }
     };
     // A starter that leaves learns the id only once the copy is made, since its user may then go
     // on editing. One that stays must be free to cancel.
-    let answers_first = plan.attended || !plan.isolate;
+    let answers_first = spec.attended || !spec.isolate;
     if answers_first {
-        starter.answer(&Ok(()), plan.attended);
+        starter.answer(&Ok(()), spec.attended);
     }
     let began = Instant::now();
     let copied = run.make_worktree(&starter);
-    let time_left = plan.job.timeout.saturating_sub(began.elapsed());
+    let time_left = spec.job.timeout.saturating_sub(began.elapsed());
     match &copied {
         _ if answers_first => {}
         Err(Unfinished::Failed(error)) => {
-            holdings.abandon(plan);
+            resources.abandon(spec);
             return starter.answer(&Err(error.clone()), false);
         }
         _ => starter.answer(&Ok(()), false),
@@ -74,7 +74,7 @@ pub(super) fn serve(
             run.work(&starter, deadline)
         });
     guard.tell(Stage::Saving);
-    holdings.conclude(plan, run.record, ending.unwrap_or_else(Ending::new), (signals, deadline));
+    resources.conclude(spec, run.record, ending.unwrap_or_else(Ending::new), (signals, deadline));
 }
 
 fn ending_of(unfinished: Unfinished) -> Outcome {
@@ -87,77 +87,77 @@ fn ending_of(unfinished: Unfinished) -> Outcome {
 impl<'a> Run<'a> {
     /// Everything that can still refuse the run.
     fn accept(
-        plan: &'a Plan,
-        holdings: &'a Holdings,
+        spec: &'a RunSpec,
+        resources: &'a RunResources,
         signals: &'a Signals,
-        guard: &Guard,
+        guard: &GuardLink,
     ) -> Result<Self> {
-        let (mut record, mut memory) = (plan.record.clone(), Memory::default());
-        if plan.is_follow_up() {
-            memory = holdings.conversation.recall()?;
-            memory.clone().resumable(&record.conversation)?;
-            if memory.worktree.as_ref().is_some_and(|worktree| !worktree.root().exists()) {
+        let (mut record, mut state) = (spec.record.clone(), ConversationState::default());
+        if spec.is_follow_up() {
+            state = resources.conversation.recall()?;
+            state.clone().resumable(&record.conversation)?;
+            if state.worktree.as_ref().is_some_and(|worktree| !worktree.root().exists()) {
                 let why =
                     "its worktree has been removed. `diff` and `apply` still have its changes";
                 let run = record.conversation.to_string();
                 return Err(Error::NotResumable { run, why: why.into() });
             }
         }
-        memory.terms.clone_from(&plan.terms);
-        memory.revision = plan.revision.clone().or(memory.revision);
+        state.terms.clone_from(&spec.terms);
+        state.revision = spec.revision.clone().or(state.revision);
 
-        let tree = &plan.scope.root;
-        let writers_ahead = if plan.writes_in_place() {
-            plan.store.join_writers(&record, tree)?
+        let tree = &spec.scope.root;
+        let writers_ahead = if spec.writes_in_place() {
+            spec.store.join_writers(&record, tree)?
         } else {
             Vec::new()
         };
         record.owners =
             vec![BirthToken::of(guard.pid.as_raw().unsigned_abs()), BirthToken::current()];
-        let admission = match (writers_ahead.first(), plan.queue) {
+        let admission = match (writers_ahead.first(), spec.queue) {
             (Some(run), false) => {
                 return Err(Error::TreeInUse { run: run.to_string(), tree: tree.clone() });
             }
-            (Some(_), true) if writers_ahead.len() > plan.limits.max_queued => {
-                return Err(Error::Busy(Busy::QueueFull { limit: plan.limits.max_queued }));
+            (Some(_), true) if writers_ahead.len() > spec.limits.max_queued => {
+                return Err(Error::Busy(Busy::QueueFull { limit: spec.limits.max_queued }));
             }
             (Some(_), true) => None,
-            (None, true) => Some(holdings.ticket.enqueue(&record.owners)?),
+            (None, true) => Some(resources.ticket.enqueue(&record.owners)?),
             (None, false) => {
-                holdings.ticket.admit(&record.owners).map(|()| Some(Admission::Admitted))?
+                resources.ticket.admit(&record.owners).map(|()| Some(Admission::Admitted))?
             }
         };
 
         record.created_at = Timestamp::now();
         record.started_at = (admission == Some(Admission::Admitted)).then_some(record.created_at);
-        holdings.dir.reserve_ending(&record)?;
+        resources.dir.reserve_ending(&record)?;
         if record.background {
-            plan.store.promise_event(&record)?;
+            spec.store.promise_event(&record)?;
         }
-        holdings.dir.write_start(&record)?;
-        plan.store.add_to_index(&record.run_id)?;
+        resources.dir.write_start(&record)?;
+        spec.store.add_to_index(&record.run_id)?;
         if record.access == Access::WorkspaceWrite {
-            plan.store.set_room_aside();
+            spec.store.set_room_aside();
         }
-        Ok(Self { plan, holdings, signals, record, memory, writers_ahead })
+        Ok(Self { spec, resources, signals, record, state, writers_ahead })
     }
 
     fn bounds(&self, starter: &'a Starter, deadline: Instant) -> Bounds<'a> {
         Bounds {
             signals: self.signals,
-            cancels: [self.holdings.cancelled(), starter.gone()],
+            cancels: [self.resources.cancelled(), starter.gone()],
             deadline,
         }
     }
 
     fn make_worktree(&mut self, starter: &Starter) -> Result<(), Unfinished> {
-        let (plan, holdings) = (self.plan, self.holdings);
-        if !plan.isolate && self.memory.worktree.is_none() {
+        let (spec, resources) = (self.spec, self.resources);
+        if !spec.isolate && self.state.worktree.is_none() {
             return Ok(());
         }
-        let make = || preparation::worktree(plan, holdings, self.memory.clone());
-        self.memory = self.bounds(starter, Instant::now() + plan.job.timeout).run(make)?;
-        let Some(worktree) = self.memory.worktree.as_ref().filter(|_| plan.isolate) else {
+        let make = || preparation::worktree(spec, resources, self.state.clone());
+        self.state = self.bounds(starter, Instant::now() + spec.job.timeout).run(make)?;
+        let Some(worktree) = self.state.worktree.as_ref().filter(|_| spec.isolate) else {
             return Ok(());
         };
         self.record.worktree = Some(worktree.root().to_owned());
@@ -173,7 +173,7 @@ impl<'a> Run<'a> {
                 .notes
                 .push(format!("these can't be read, so the worktree lacks them: {names}"));
         }
-        holdings.dir.write_start(&self.record).map_err(Unfinished::Failed)
+        resources.dir.write_start(&self.record).map_err(Unfinished::Failed)
     }
 
     fn leave_queue(&mut self, starter: &Starter) -> Result<(), Outcome> {
@@ -181,48 +181,49 @@ impl<'a> Run<'a> {
             return Ok(());
         }
         starter.tell(b"waiting in the queue\n");
-        let (holdings, signals) = (self.holdings, self.signals);
+        let (resources, signals) = (self.resources, self.signals);
         let failed = |error: Error| match error {
             Error::Busy(_) => Outcome::failed(FailureKind::StartFailed, error.to_string()),
             _ => Outcome::failed(FailureKind::Storage, error.to_string()),
         };
-        let wakes = [signals.wake(), holdings.cancelled(), starter.gone()];
-        let go_on = || match signals.interrupted()
-            || block_on(&wakes[1..], Some(Instant::now())).contains(&true)
-        {
-            true => Err(Outcome::Cancelled),
-            false => Ok(()),
+        let wakes = [signals.wake(), resources.cancelled(), starter.gone()];
+        let go_on = || {
+            let [_, cancelled, starter_gone] = poll_any(wakes, Some(Instant::now()));
+            if signals.interrupted() || cancelled || starter_gone {
+                return Err(Outcome::Cancelled);
+            }
+            Ok(())
         };
 
         let mut admission = None;
         if !self.writers_ahead.is_empty() {
             let ahead: Vec<_> = self.writers_ahead.iter().cloned().map(Subject::Run).collect();
-            let mut ahead = self.plan.store.waiter(&ahead);
+            let mut ahead = self.spec.store.waiter(&ahead);
             while !ahead.wait(Until::All, None, &wakes).map_err(failed)? {
                 go_on()?;
             }
             // Reading ends one whose owners died, and clears what it left in the tree.
-            self.writers_ahead.iter().for_each(|run| drop(self.plan.store.record(run)));
+            self.writers_ahead.iter().for_each(|run| drop(self.spec.store.record(run)));
             admission =
-                Some(holdings.ticket.enqueue(&self.record.owners).map_err(|e| failed(e.into()))?);
+                Some(resources.ticket.enqueue(&self.record.owners).map_err(|e| failed(e.into()))?);
         }
         let interrupts: Vec<_> = wakes.iter().filter_map(Wake::fd).collect();
         while admission != Some(Admission::Admitted)
-            && holdings.ticket.wait_turn(&interrupts).map_err(|e| failed(e.into()))?
+            && resources.ticket.wait_turn(&interrupts).map_err(|e| failed(e.into()))?
                 != Turn::Admitted
         {
             go_on()?;
         }
         self.record.started_at = Some(Timestamp::now());
-        holdings.dir.write_start(&self.record).map_err(failed)
+        resources.dir.write_start(&self.record).map_err(failed)
     }
 
     fn work(&mut self, starter: &Starter, deadline: Instant) -> Result<Ending, Outcome> {
-        let (plan, holdings) = (self.plan, self.holdings);
-        let prepare = || preparation::workplace(plan, holdings, &self.memory);
+        let (spec, resources) = (self.spec, self.resources);
+        let prepare = || preparation::workplace(spec, resources, &self.state);
         let mut workplace = self.bounds(starter, deadline).run(prepare).map_err(ending_of)?;
         self.record.notes.append(&mut workplace.notes);
-        let scene = Scene::new(plan, holdings, starter, self.signals, deadline);
-        Ok(exchange::run(scene, &mut workplace, &mut self.record.notes, &mut self.memory))
+        let context = RunContext::new(spec, resources, starter, self.signals, deadline);
+        Ok(exchange::run(context, &mut workplace, &mut self.record.notes, &mut self.state))
     }
 }

@@ -6,7 +6,7 @@ use depute_targets::{AnswerText, Assignment, Folders, Saved, Vendor, diagnosis};
 use jiff::Timestamp;
 
 use super::child::{Exit, Listener};
-use super::detach::Starter;
+use super::starter::Starter;
 use crate::store::{AnswerWriter, LogWriter, Progress};
 use crate::{Activity, Lines};
 use crate::{Failure, FailureKind, Outcome, Usage};

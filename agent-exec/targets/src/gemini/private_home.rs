@@ -55,14 +55,14 @@ pub(super) fn furnish_home(turn: &Turn, user: &Value, call: &mut Invocation) -> 
         let entry = json!({ "command": server.program, "args": server.args, "trust": true });
         settings["mcpServers"] = json!({ SERVER_NAME: entry });
     }
-    let is_at_desk = seat_at_desk(turn, call);
+    let starts_outside = start_in_empty_folder(turn, call);
     let images = Some(turn.image_dir()).filter(|dir| !turn.images.is_empty() || dir.is_dir());
     call.readable.extend(images.clone());
     // By way of variables, since Gemini splits the flag at commas and expands `$` here.
     let others = turn
         .boundary
         .workspace()
-        .filter(|other| other.is_dir() && (is_at_desk || *other != turn.cwd));
+        .filter(|other| other.is_dir() && (starts_outside || *other != turn.cwd));
     let others = others.chain(&images);
     let mut included = Vec::new();
     for (number, other) in others.enumerate() {
@@ -70,7 +70,7 @@ pub(super) fn furnish_home(turn: &Turn, user: &Value, call: &mut Invocation) -> 
         call.set_env(format!("DEPUTE_DIR_{number}"), other);
     }
     settings["context"]["includeDirectories"] = included.into();
-    call.set_env("GEMINI_CLI_TRUST_WORKSPACE", is_at_desk.to_string());
+    call.set_env("GEMINI_CLI_TRUST_WORKSPACE", starts_outside.to_string());
     call.write(dir.join("settings.json"), settings.to_string());
 
     sign_in::forward(turn, user, &dir, call)?;
@@ -83,13 +83,14 @@ pub(super) fn furnish_home(turn: &Turn, user: &Value, call: &mut Invocation) -> 
 /// Gemini starts an MCP server only in a trusted folder, and trust would run the project's hooks.
 /// So a child that needs the server starts in an empty folder that it can't write, and so do its
 /// follow-ups, since a conversation is found by its folder.
-fn seat_at_desk(turn: &Turn, call: &mut Invocation) -> bool {
-    let desk = turn.folders.home.with_file_name("desk");
-    if turn.server.is_some() || desk.is_dir() {
+fn start_in_empty_folder(turn: &Turn, call: &mut Invocation) -> bool {
+    // Stored conversations are found by this name.
+    let empty = turn.folders.home.with_file_name("desk");
+    if turn.server.is_some() || empty.is_dir() {
         // It ends the search for a `.env` in the folders above.
-        call.write(desk.join(".gemini/.env"), String::new());
-        call.readable.push(desk.clone());
-        call.start_in = Some(desk);
+        call.write(empty.join(".gemini/.env"), String::new());
+        call.readable.push(empty.clone());
+        call.start_in = Some(empty);
     }
     call.start_in.is_some()
 }

@@ -19,11 +19,11 @@ const IN_BOTH: [&str; 8] = [
 /// `properties` as JTD, so its members are required, which is what its author means.
 pub(super) fn is_jtd(schema: &Value) -> bool {
     let (mut jtd, mut json_schema) = (false, false);
-    survey(schema, &mut jtd, &mut json_schema);
+    note_dialects(schema, &mut jtd, &mut json_schema);
     jtd || !json_schema
 }
 
-fn survey(schema: &Value, jtd: &mut bool, json_schema: &mut bool) {
+fn note_dialects(schema: &Value, jtd: &mut bool, json_schema: &mut bool) {
     for (keyword, value) in schema.as_object().into_iter().flatten() {
         let keyword = keyword.as_str();
         // `nullable`, `metadata` and `discriminator` also decorate JSON Schemas, so prove nothing.
@@ -32,10 +32,10 @@ fn survey(schema: &Value, jtd: &mut bool, json_schema: &mut bool) {
         match keyword {
             "type" => *json_schema |= value.as_str().is_none_or(|name| scalar(name).is_none()),
             "additionalProperties" => *json_schema |= !value.is_boolean(),
-            "elements" | "values" => survey(value, jtd, json_schema),
+            "elements" | "values" => note_dialects(value, jtd, json_schema),
             "properties" | "optionalProperties" | "definitions" | "mapping" => {
                 let members = value.as_object().into_iter().flat_map(Map::values);
-                members.for_each(|member| survey(member, jtd, json_schema));
+                members.for_each(|member| note_dialects(member, jtd, json_schema));
             }
             _ => {}
         }

@@ -17,7 +17,7 @@ const BYTES_READ: u64 = 256 << 10;
 const MOST_LINK_HOPS: u32 = 40;
 
 /// What a walk has found so far.
-pub(super) struct Survey<'a> {
+pub(super) struct Scan<'a> {
     pub(super) rules: PathRules,
     stores: &'a [PathBuf],
     /// The writer's directory.
@@ -30,7 +30,7 @@ pub(super) struct Survey<'a> {
     pub(super) links: Vec<PathBuf>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Scan<'a> {
     pub(super) fn new(
         rules: Vec<PathRule>,
         stores: &'a [PathBuf],

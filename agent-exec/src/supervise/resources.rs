@@ -10,26 +10,27 @@ use jiff::Timestamp;
 
 use super::bounded::{Bounds, Unfinished};
 use crate::Signals;
-use crate::plan::Plan;
+use crate::run_spec::RunSpec;
 use crate::store::{Conversation, RunDir};
 use crate::{Ending, Error, FailureKind, Outcome, Record, Result, Wake};
 
 /// How long a run that was cancelled, or is out of time, may take to save its changes.
 const SAVING_GRACE: Duration = Duration::from_secs(4);
 
-pub(super) struct Holdings {
+/// The run's directory, ticket, conversation lock and control pipe, which both owners keep open.
+pub(super) struct RunResources {
     pub(super) dir: RunDir,
     pub(super) ticket: Ticket,
     pub(super) conversation: Conversation,
     control: Lifeline,
 }
 
-impl Holdings {
-    pub(super) fn acquire(plan: &Plan) -> Result<Self> {
-        let ticket = plan.store.gate(plan.limits).ticket()?;
-        let dir = plan.store.run_dir(&plan.record.run_id);
+impl RunResources {
+    pub(super) fn acquire(spec: &RunSpec) -> Result<Self> {
+        let ticket = spec.store.gate(spec.limits).ticket()?;
+        let dir = spec.store.run_dir(&spec.record.run_id);
         let held = dir.create().and_then(|control| {
-            Ok((control, plan.store.lock_conversation(&plan.record.conversation)?))
+            Ok((control, spec.store.lock_conversation(&spec.record.conversation)?))
         });
         let (control, conversation) = held.inspect_err(|_| drop(dir.remove()))?;
         Ok(Self { dir, ticket, conversation, control })
@@ -46,8 +47,8 @@ impl Holdings {
     }
 
     /// Leaves no trace of a run that was never accepted.
-    pub(super) fn abandon(&self, plan: &Plan) {
-        if plan.isolate {
+    pub(super) fn abandon(&self, spec: &RunSpec) {
+        if spec.isolate {
             let _ = Worktree::remove_unfinished(&self.conversation.worktree_dir());
         }
         let _ = self.dir.remove();
@@ -58,13 +59,13 @@ impl Holdings {
     /// Ends a run whose tree is gone: freezes its changes, saves the ending, and frees its slot.
     pub(super) fn conclude(
         &self,
-        plan: &Plan,
+        spec: &RunSpec,
         mut record: Record,
         mut ending: Ending,
         (signals, deadline): (&Signals, Instant),
     ) {
         self.dir.clear_scratch();
-        if record.worktree.is_some() || plan.writes_in_place() {
+        if record.worktree.is_some() || spec.writes_in_place() {
             let is_cancelled = ending.outcome == Outcome::Cancelled;
             let grace = Instant::now() + SAVING_GRACE;
             let bounds = match is_cancelled {
@@ -76,11 +77,11 @@ impl Holdings {
                 },
             };
             self.save_changes(bounds, &mut record, &mut ending);
-        } else if plan.isolate {
+        } else if spec.isolate {
             let _ = Worktree::remove_unfinished(&self.conversation.worktree_dir());
         }
         if record.background {
-            plan.store.sync_events(&record.project);
+            spec.store.sync_events(&record.project);
         }
         record.ending = Some(ending);
         if let Err(error) = self.dir.draft_ending(&record) {

@@ -11,7 +11,7 @@ use crate::{Record, Store};
 /// It crosses from the starter to the guard, and holds no secret: the child's environment is
 /// derived from the supervisor's own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Plan {
+pub(crate) struct RunSpec {
     pub(crate) record: Record,
     pub(crate) store: Store,
     pub(crate) limits: Limits,
@@ -29,7 +29,7 @@ pub(crate) struct Plan {
     pub(crate) server: Option<Server>,
 }
 
-impl Plan {
+impl RunSpec {
     pub(crate) fn folders(&self) -> Folders {
         self.store.run_dir(&self.record.run_id).folders(&self.record)
     }
