@@ -11,7 +11,7 @@ use crate::lock::Lock;
 use crate::rules::Rules;
 use crate::state::{Job, State};
 use crate::state_file::StateFile;
-use crate::{Error, Limits, Ticket, os};
+use crate::{Error, Limits, os};
 
 /// How long a caller that wants an answer waits for the lock.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
@@ -46,13 +46,6 @@ impl Gate {
     pub fn new(dir: impl Into<PathBuf>, limits: Limits) -> Self {
         let dir = dir.into();
         Self { lifelines: LifelineDir::within(&dir), dir, limits }
-    }
-
-    /// Takes a ticket, which counts against no limit until it is admitted or queued.
-    pub fn ticket(&self) -> Result<Ticket, Error> {
-        let _lock = self.create_and_lock()?;
-        let (id, lifeline) = self.lifelines.create()?;
-        Ok(Ticket::new(self.clone(), id, lifeline))
     }
 
     /// Counts the live jobs, and clears away whatever dead ones left behind.
@@ -108,7 +101,7 @@ impl Gate {
 
     /// The folder of lifelines is made only once there is a state. So without that folder a
     /// missing state means a first use, and with it, damage.
-    fn create_and_lock(&self) -> Result<Lock, Error> {
+    pub(crate) fn create_and_lock(&self) -> Result<Lock, Error> {
         let is_set_up = || self.lifelines.path().is_dir();
         if is_set_up() {
             return self.lock(PATIENCE);

@@ -45,5 +45,6 @@ pub use gate::{Gate, Snapshot};
 pub use lifeline::{Lifeline, Tether};
 pub use limits::Limits;
 pub use lookout::Lookout;
+pub use rules::Admission;
 pub use socket::socket_dir;
-pub use ticket::{Admission, Ticket, Turn};
+pub use ticket::{Ticket, Turn};

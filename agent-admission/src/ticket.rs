@@ -8,7 +8,7 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use crate::gate::PATIENCE;
-use crate::rules::{Rules, Verdict};
+use crate::rules::{Admission, Rules, Verdict};
 use crate::state::{Job, TicketId, Waiter};
 use crate::{BirthToken, Busy, Error, Gate, Lifeline, Lookout};
 
@@ -37,15 +37,6 @@ enum Standing {
     Released,
 }
 
-/// What [`Ticket::enqueue`] got.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Admission {
-    /// A slot, at once.
-    Admitted,
-    /// A place in the queue. Call [`Ticket::wait_turn`] next.
-    Queued,
-}
-
 /// Why [`Ticket::wait_turn`] returned.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Turn {
@@ -55,11 +46,16 @@ pub enum Turn {
     Interrupted,
 }
 
-impl Ticket {
-    pub(crate) fn new(gate: Gate, id: TicketId, lifeline: Lifeline) -> Self {
-        Self { gate, id, lifeline, standing: Mutex::new(Standing::Outside) }
+impl Gate {
+    /// Takes a ticket, which counts against no limit until it is admitted or queued.
+    pub fn ticket(&self) -> Result<Ticket, Error> {
+        let _lock = self.create_and_lock()?;
+        let (id, lifeline) = self.lifelines.create()?;
+        Ok(Ticket { gate: self.clone(), id, lifeline, standing: Mutex::new(Standing::Outside) })
     }
+}
 
+impl Ticket {
     /// Takes a slot now, or fails with [`Error::Busy`], after which it may be tried again.
     ///
     /// `holders` are the processes that keep the ticket open. With none, the lifeline alone tells

@@ -2,8 +2,6 @@
 
 use agent_def::{Definition, Format, Parser, Template};
 
-use crate::kind::Detail;
-
 pub(crate) const AGENTS: [&str; 6] =
     ["designer", "explore", "plan", "quick_task", "reviewer", "task"];
 
@@ -14,7 +12,7 @@ macro_rules! worker {
     };
 }
 
-pub(crate) fn agent(name: &str, detail: Detail) -> Option<Definition> {
+pub(crate) fn agent(name: &str, omit_prompt: bool) -> Option<Definition> {
     let text = match name {
         "designer" => include_str!("../bundled/designer.md"),
         "explore" => include_str!("../bundled/explore.md"),
@@ -24,7 +22,7 @@ pub(crate) fn agent(name: &str, detail: Detail) -> Option<Definition> {
         "task" => worker!("../bundled/task.md"),
         _ => return None,
     };
-    let parser = Parser { omit_prompt: detail == Detail::Summary, ..Parser::default() };
+    let parser = Parser { omit_prompt, ..Parser::default() };
     let parsed = parser.parse(text.as_bytes(), Format::Markdown);
     let parsed = parsed.expect("an embedded agent is broken");
     assert_eq!(parsed.warnings, [], "the embedded agent {name} is damaged");

@@ -7,15 +7,9 @@ use std::path::{Path, PathBuf};
 use agent_def::{Format, toml_problem};
 use toml::Table;
 
-use crate::folder::Candidate;
+use crate::folder::{Candidate, Role};
 use crate::roots::identity;
 use crate::{Finding, file};
-
-/// What a role's table says of a file that may not say it itself.
-pub(crate) struct Role {
-    pub(crate) name: String,
-    pub(crate) description: Option<String>,
-}
 
 /// Adds the roles of the `config.toml` in `folder` to `files`. A file that is there already is
 /// read once, as its role.

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 
 use agent_def::{Format, Problem};
 
-use crate::codex_role::Role;
 use crate::roots::identity;
 use crate::{Finding, file};
 
@@ -22,6 +21,12 @@ pub(crate) struct Candidate {
     /// The sub-folders that lead to it, each followed by `:`.
     pub(crate) namespace: String,
     pub(crate) role: Option<Box<Role>>,
+}
+
+/// What a table in Codex's `config.toml` says of a file that may not say it itself.
+pub(crate) struct Role {
+    pub(crate) name: String,
+    pub(crate) description: Option<String>,
 }
 
 /// The files under `root`: each folder's own in byte order, then its sub-folders'. `root` may also

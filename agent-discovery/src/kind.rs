@@ -56,7 +56,7 @@ impl Kind for Definition {
     }
 
     fn bundled(name: &str, detail: Detail) -> Option<Self> {
-        bundled::agent(name, detail)
+        bundled::agent(name, detail == Detail::Summary)
     }
 
     fn name(&self) -> &str {

@@ -1,21 +1,9 @@
 //! The one way to a grant.
 
-use std::time::Duration;
-
+use crate::limits::{DEFAULT_TIMEOUT, MAX_PROMPT_BYTES, MAX_TIMEOUT};
 use crate::rights::{Rights, rights};
 use crate::{Access, Agent, Grant, Host, Parent, Refusal, Request, TargetProfile};
 use crate::{model, needs, schema, target_choice, workspace};
-
-/// The timeout of a request that gives none.
-pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15 * 60);
-/// The longest timeout.
-pub const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
-/// The longest prompt on any target.
-pub const MAX_PROMPT_BYTES: usize = 4 << 20;
-/// What plan mode puts before the system prompt.
-pub const PLAN_MODE_PREFIX: &str = "Plan mode is active. You can read and search, and you cannot \
-    change anything, whatever the instructions below say. Where they call for a change, describe \
-    it instead: the files, the steps in order, and how to check the result.\n\n";
 
 /// Grants the least that `request`, `agent` and `parent` each allow, or says which rule refuses.
 pub fn decide(

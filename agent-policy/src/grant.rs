@@ -8,7 +8,12 @@ use std::{
 use agent_def::Spawns;
 use serde_json::Value;
 
-use crate::{Access, Agent, PLAN_MODE_PREFIX, Parent, Role, Thinking, Tools};
+use crate::{Access, Agent, Parent, Role, Thinking, Tools};
+
+/// What plan mode puts before the system prompt.
+pub const PLAN_MODE_PREFIX: &str = "Plan mode is active. You can read and search, and you cannot \
+    change anything, whatever the instructions below say. Where they call for a change, describe \
+    it instead: the files, the steps in order, and how to check the result.\n\n";
 
 /// A job that passed every rule. Only [`decide`](crate::decide) makes one: it has no public field
 /// and can't be deserialized.

@@ -4,6 +4,7 @@
 mod linux;
 #[cfg(target_os = "macos")]
 mod macos;
+mod process;
 
 use std::time::Duration;
 
@@ -11,15 +12,8 @@ use std::time::Duration;
 use linux as this;
 #[cfg(target_os = "macos")]
 use macos as this;
+pub(crate) use process::Process;
 pub(crate) use this::{boot_id, pid_namespace, process, stream_socket, write_without_sigpipe};
-
-/// What the system says about a PID.
-pub(crate) enum Process {
-    Running { start_time: u64 },
-    Zombie { start_time: u64 },
-    Gone,
-    Unreadable,
-}
 
 /// Time since boot, sleep included. Unlike the wall clock, nobody can set it.
 pub(crate) fn uptime() -> Duration {

@@ -3,10 +3,19 @@
 use std::time::Duration;
 
 use crate::state::{Job, Slot, State, TicketId, Waiter};
-use crate::{Admission, Busy, Limits};
+use crate::{Busy, Limits};
 
 /// How long the head of the queue has to take its turn before it is passed over.
 pub(crate) const TURN: Duration = Duration::from_secs(3);
+
+/// What [`Ticket::enqueue`](crate::Ticket::enqueue) got.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Admission {
+    /// A slot, at once.
+    Admitted,
+    /// A place in the queue. Call [`Ticket::wait_turn`](crate::Ticket::wait_turn) next.
+    Queued,
+}
 
 /// What a waiter learns when it shows up.
 #[derive(Debug, PartialEq)]

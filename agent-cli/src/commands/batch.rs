@@ -7,7 +7,7 @@ use agent_exec::{Detach, Mode, Signals};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
 
-use super::{Globals, dry_run, results, run};
+use super::{Globals, dry_run, results, starting};
 use crate::{args, show};
 use depute::app::{self, App};
 use depute::batch_file::{self, Locator};
@@ -43,7 +43,7 @@ pub(super) fn file(args: args::Batch, globals: &Globals) -> Result<Exit> {
         .map_err(|problem| problem.within(args.file.display()))?;
     let orders = batch_file::orders(batch, &From(globals.cwd()?))?;
     let tasks = intake.prepare_all(orders)?;
-    start(&app, tasks, args.jobs, super::mode(args.detach), args.dry_run, globals)
+    start(&app, tasks, args.jobs, starting::mode(args.detach), args.dry_run, globals)
 }
 
 pub(super) fn start(
@@ -55,7 +55,7 @@ pub(super) fn start(
     globals: &Globals,
 ) -> Result<Exit> {
     if let Some(why) = tasks.nothing_to_do() {
-        return Ok(run::nothing_started(why, globals));
+        return Ok(starting::nothing_started(why, globals));
     }
     tasks.skipped.iter().for_each(|(id, why)| show::remark(format!("task {id}: {why}")));
     if dry {
@@ -95,7 +95,9 @@ pub(super) fn start(
     let bar =
         ProgressBar::new(count as u64).with_style(style.unwrap_or(ProgressStyle::default_bar()));
     bar.tick();
-    run::attend(store, started, &interrupts, |ids| bar.inc(ids.matches('\n').count() as u64))?;
+    starting::follow_to_end(store, started, &interrupts, |ids| {
+        bar.inc(ids.matches('\n').count() as u64)
+    })?;
     bar.finish_and_clear();
     results::print(store, &subject, globals)
 }

@@ -5,7 +5,8 @@ use depute::app;
 use depute::problem::{Exit, Result};
 use serde_json::json;
 
-use super::{Globals, settle, this_projects_run};
+use super::Globals;
+use super::stored_runs::{settle, this_projects_run};
 use crate::args::Land;
 use crate::show;
 

@@ -5,7 +5,8 @@ use std::io::Read;
 use agent_exec::{Activity, Lines, Record, Subject, Until, Watch};
 use serde_json::{Value, json};
 
-use super::{Globals, one_run};
+use super::Globals;
+use super::stored_runs::one_run;
 use crate::args::Logs;
 use crate::show;
 use depute::app;

@@ -7,6 +7,7 @@ mod doctor;
 mod dry_run;
 mod events;
 mod gc;
+mod globals;
 mod logs;
 mod manual;
 mod new_agent;
@@ -14,45 +15,24 @@ mod results;
 mod run;
 mod runs;
 mod setup;
+mod starting;
+mod stored_runs;
 mod typed_job;
 mod workflows;
 
 use std::path::PathBuf;
 
-use agent_exec::{Mode, Record, Store};
+use agent_exec::Mode;
 
+use self::globals::Globals;
 use crate::args::Command;
-use crate::show;
-use depute::app;
 use depute::problem::{Exit, Result};
-
-/// The flags that every command takes.
-pub(crate) struct Globals {
-    dir: Option<PathBuf>,
-    json: bool,
-}
-
-impl Globals {
-    fn cwd(&self) -> Result<PathBuf> {
-        app::working_directory(self.dir.as_deref())
-    }
-
-    /// Prints `value` with `--json`, and otherwise the lines for a person.
-    fn print(&self, value: &impl serde::Serialize, for_people: impl FnOnce() -> String) -> Exit {
-        if self.json {
-            show::json(value);
-        } else {
-            show::line(for_people());
-        }
-        Exit::Done
-    }
-}
 
 pub(crate) fn dispatch(command: Command, dir: Option<PathBuf>, json: bool) -> Result<Exit> {
     let globals = &Globals { dir, json };
     // `apply` and `undo` do this themselves, and a server does it for each call.
     if !matches!(command, Command::Apply(_) | Command::Undo(_) | Command::Mcp(_)) {
-        settle();
+        stored_runs::settle();
     }
     match command {
         Command::Run(args) => run::new(args, Mode::Attended, globals),
@@ -80,23 +60,4 @@ pub(crate) fn dispatch(command: Command, dir: Option<PathBuf>, json: bool) -> Re
         Command::Completions(args) => Ok(manual::completions(&args, globals)),
         Command::Man(args) => manual::man(&args, globals),
     }
-}
-
-/// Finishes or reverts each `apply` and `undo` that was cut short.
-fn settle() {
-    let settled = app::store().map(|store| store.settle()).unwrap_or_default();
-    settled.iter().for_each(|landing| show::remark(format!("note: {landing}")));
-}
-
-fn mode(detach: bool) -> Mode {
-    if detach { Mode::Background } else { Mode::Attended }
-}
-
-fn one_run(store: &Store, id: &str) -> Result<Record> {
-    app::run_of(store, store.resolve(id)?)
-}
-
-/// For a command that changes files, or shows what one would change.
-fn this_projects_run(store: &Store, id: &str, globals: &Globals) -> Result<Record> {
-    app::run_of(store, store.resolve_in(id, &globals.cwd()?)?)
 }

@@ -1,16 +1,16 @@
 //! `run`, `start` and `resume`.
 
-use agent_exec::{CANCEL_PATIENCE, Detach, Mode, Signals, Started, Store, Until, poll_any};
+use agent_exec::{Detach, Mode, Signals};
 
-use super::{Globals, batch, dry_run, results, this_projects_run, typed_job};
+use super::stored_runs::this_projects_run;
+use super::{Globals, batch, dry_run, results, starting, typed_job};
 use crate::args::{JobFlags, NewRun, Resume};
 use crate::show;
 use agent_policy::Access;
 use depute::app::{self, App};
-use depute::intake::{Intake, Prepared, skipped};
+use depute::intake::{Intake, Prepared};
 use depute::order::Order;
 use depute::problem::{Exit, Result};
-use depute::span;
 
 pub(super) fn new(args: NewRun, mode: Mode, globals: &Globals) -> Result<Exit> {
     let app = begin(&args.job)?;
@@ -46,7 +46,7 @@ pub(super) fn resume(args: Resume, globals: &Globals) -> Result<Exit> {
     let mut order = Order { resumes, ..typed_job::order(&args.job, globals)? };
     order.request.target = args.target;
     let prepared = intake.prepare(order)?;
-    single(&app, prepared, super::mode(args.detach), args.job.dry_run, globals)
+    single(&app, prepared, starting::mode(args.detach), args.job.dry_run, globals)
 }
 
 fn begin(flags: &JobFlags) -> Result<App> {
@@ -58,7 +58,7 @@ fn begin(flags: &JobFlags) -> Result<App> {
 fn single(app: &App, prepared: Prepared, mode: Mode, dry: bool, globals: &Globals) -> Result<Exit> {
     let (grant, job) = match prepared {
         Prepared::Ready(grant, job) => (grant, job),
-        Prepared::NothingToReview(why) => return Ok(nothing_started(&why, globals)),
+        Prepared::NothingToReview(why) => return Ok(starting::nothing_started(&why, globals)),
     };
     if dry {
         let report = dry_run::report(&grant, &job)?;
@@ -77,7 +77,7 @@ fn single(app: &App, prepared: Prepared, mode: Mode, dry: bool, globals: &Global
         let view = store.summary(&store.record(subject.id())?);
         return Ok(globals.print(&view, || view.run_id.to_string()));
     };
-    attend(store, started, &interrupts, show::aside)?;
+    starting::follow_to_end(store, started, &interrupts, show::aside)?;
     if globals.json {
         return results::print(store, &subject, globals);
     }
@@ -88,41 +88,4 @@ fn single(app: &App, prepared: Prepared, mode: Mode, dry: bool, globals: &Global
         show::remark(format!("{}, {usage}", show::run::duration(&record)));
     }
     Ok(exit)
-}
-
-pub(super) fn nothing_started(why: &str, globals: &Globals) -> Exit {
-    if globals.json {
-        show::json(&skipped(why));
-    } else {
-        show::remark(why);
-    }
-    Exit::Done
-}
-
-/// Passes activity on until the work has ended. An interrupt cancels it.
-pub(super) fn attend(
-    store: &Store,
-    Started { subject, mut caller }: Started,
-    interrupts: &Signals,
-    mut on_activity: impl FnMut(&str),
-) -> Result<()> {
-    let subjects = std::slice::from_ref(&subject);
-    let mut interrupted = false;
-    while let Some(line) = caller.as_mut().filter(|_| !interrupted) {
-        let [signalled, has_activity] = poll_any([interrupts.wake(), line.wake()], None);
-        interrupted = signalled;
-        match has_activity.then(|| line.activity()) {
-            Some(Some(activity)) => on_activity(&activity),
-            Some(None) => caller = None,
-            None => {}
-        }
-    }
-    if !interrupted && store.wait(subjects, Until::All, None, &[interrupts.wake()])? {
-        return Ok(());
-    }
-    interrupts.interrupted();
-    store.request_cancel(&subject)?;
-    // A second interrupt stops the waiting. The run's owners finish the cancel by themselves.
-    store.wait(subjects, Until::All, span::deadline(CANCEL_PATIENCE), &[interrupts.wake()])?;
-    Ok(())
 }

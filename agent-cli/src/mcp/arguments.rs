@@ -2,12 +2,9 @@
 
 use serde_json::{Map, Value};
 
-use super::tools::Tool;
+use super::tools::{CURRENT_CHANGE, Tool};
 use depute::batch_file::Fields;
 use depute::problem::{Problem, Result};
-
-/// The `diff` that stands for the change at hand. No revision has this name.
-pub(super) const CURRENT_CHANGE: &str = ".";
 
 /// A misspelt parameter could be a restriction, so none is passed over.
 pub(super) fn checked(tool: Tool, mut arguments: Map<String, Value>) -> Result<Fields> {

@@ -17,6 +17,7 @@ use tokio::sync::mpsc;
 use super::Session;
 use super::boundary::Boundary;
 use super::calls::{Call, Update};
+use super::catalog;
 use super::tools::{self, Tool};
 
 /// The name of the one question that a reply may ask.
@@ -88,7 +89,8 @@ impl ServerHandler for Handler {
         _page: Option<PaginatedRequestParams>,
         _context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = serde_json::from_value(tools::all(&self.session));
+        let agents = catalog::digest(&self.session);
+        let tools = serde_json::from_value(tools::all(&self.session.prefix, &agents));
         tools.map(ListToolsResult::with_all_items).map_err(internal)
     }
 

@@ -10,6 +10,7 @@ mod catalog;
 mod handler;
 mod open_files;
 mod page;
+mod session;
 mod start;
 mod tools;
 mod transport;
@@ -19,27 +20,16 @@ mod waiting;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use agent_exec::{NestedCaller, RunId, Store};
+use agent_exec::NestedCaller;
 use agent_policy::Parent;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 
+use self::session::Session;
 use crate::args;
 use depute::app;
 use depute::order::read_data;
 use depute::problem::{Exit, Kind, Problem, Result};
-
-/// What lasts as long as the connection. Settings and agents are read afresh for each call.
-struct Session {
-    store: Store,
-    dir: PathBuf,
-    parent: Parent,
-    /// The run that this server acts for. It then knows only the runs that this one started.
-    run: Option<RunId>,
-    prefix: String,
-    unread: unread::Unread,
-    open_files: open_files::Budget,
-}
 
 pub(crate) fn serve(args: args::Mcp, dir: PathBuf) -> Result<Exit> {
     if let Some(socket) = &args.via {

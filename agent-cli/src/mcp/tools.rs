@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::arguments::CURRENT_CHANGE;
-use super::{Session, catalog};
+/// The `diff` that stands for the change at hand. No revision has this name.
+pub(super) const CURRENT_CHANGE: &str = ".";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Tool {
@@ -38,16 +38,14 @@ impl Tool {
         }
     }
 
-    fn description(self, session: &Session) -> String {
-        let p = &session.prefix;
+    fn description(self, prefix: &str, agents: &str) -> String {
         match self {
             Self::Start => format!(
                 "Hand one bounded job to another coding agent. It starts cold, knowing nothing of \
                  this conversation, so put all it needs in the prompt. It is read-only unless given \
                  access, and can't run commands for you. The result is not pushed to you: set \
-                 `wait`, or fetch it with {p}agent_wait. Don't prescribe an answer format to an \
-                 agent marked [json]: that clashes with its schema.\n{}",
-                catalog::digest(session)
+                 `wait`, or fetch it with {prefix}agent_wait. Don't prescribe an answer format to an \
+                 agent marked [json]: that clashes with its schema.\n{agents}"
             ),
             Self::Status => "A run's state and latest output, or its result once it has ended. \
                 If `next_offset` is set, call again with it as `offset` for the rest."
@@ -58,7 +56,7 @@ impl Tool {
             Self::Cancel => "End a run and all of its processes.".into(),
             Self::Apply => format!(
                 "Merge an isolated run's changes into the project, all or nothing, or drop them. \
-                 Read them first with {p}agent_status, view \"diff\"."
+                 Read them first with {prefix}agent_status, view \"diff\"."
             ),
             Self::List => "The agents that can be started, and the installed targets.".into(),
             Self::Events => {
@@ -160,11 +158,12 @@ impl Tool {
     }
 }
 
-pub(super) fn all(session: &Session) -> Value {
+/// Every tool. `agents` is the list of agents that ends the description of `agent_start`.
+pub(super) fn all(prefix: &str, agents: &str) -> Value {
     let describe = |tool: Tool| {
         let mut entry = json!({
-            "name": format!("{}{}", session.prefix, tool.name()),
-            "description": tool.description(session),
+            "name": format!("{prefix}{}", tool.name()),
+            "description": tool.description(prefix, agents),
             "inputSchema": {
                 "type": "object", "properties": tool.parameters(), "required": tool.required(),
             },

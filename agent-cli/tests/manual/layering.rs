@@ -1,7 +1,24 @@
 use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::workspace;
+
+/// The `src` of each crate that is shipped.
+pub(crate) fn source_dirs() -> Vec<PathBuf> {
+    let manifest = fs::read_to_string(workspace().join("Cargo.toml")).unwrap();
+    let manifest: toml::Table = manifest.parse().unwrap();
+    let members = manifest["workspace"]["members"].as_array().unwrap().iter();
+    let shipped = members.filter_map(toml::Value::as_str).filter(|member| *member != "fixtures");
+    shipped.map(|member| workspace().join(member).join("src")).collect()
+}
+
+pub(crate) fn rust_files(dir: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
+    let files = paths.flat_map(|path| if path.is_dir() { rust_files(&path) } else { vec![path] });
+    files.filter(|path| path.extension().is_some_and(|extension| extension == "rs")).collect()
+}
 
 /// The packages that `name` depends on, down to `depth`, when it is shipped.
 fn dependencies(name: &str, depth: &str) -> BTreeSet<String> {
@@ -45,4 +62,14 @@ fn each_crate_uses_only_those_below_it_and_no_library_needs_a_runtime() {
         assert_eq!(Vec::from_iter(own).join(" "), below, "{name}");
         assert_eq!(dependencies(name, "99").contains("tokio"), name == "agent-cli", "{name}");
     }
+}
+
+#[test]
+fn no_crate_holds_over_a_quarter_of_the_source() {
+    let lines_of = |file: PathBuf| fs::read_to_string(file).unwrap().lines().count();
+    let size = |dir: PathBuf| (rust_files(&dir).into_iter().map(lines_of).sum::<usize>(), dir);
+    let sizes: Vec<_> = source_dirs().into_iter().map(size).collect();
+    let total: usize = sizes.iter().map(|(lines, _)| lines).sum();
+    let (most, dir) = sizes.iter().max().unwrap();
+    assert!(4 * most <= total, "{} has {most} of {total} lines", dir.display());
 }

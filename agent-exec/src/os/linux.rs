@@ -54,7 +54,7 @@ pub(super) fn close_range(first: RawFd, last: RawFd) {
     }
     // SAFETY: the caller never uses those descriptors again.
     if unsafe { libc::syscall(libc::SYS_close_range, first, last, 0) } != 0 {
-        super::posix::close_each(first, last);
+        super::close::close_each(first, last);
     }
 }
 
@@ -104,7 +104,7 @@ pub(super) fn signal(process: &Process, signal: Signal) {
     // Opened before the check, the handle can't come to mean another process after it.
     let pid = calls::Pid::from_raw(process.pid.as_raw());
     let handle = pid.and_then(|pid| calls::pidfd_open(pid, PidfdFlags::empty()).ok());
-    if !process.is_still_there() {
+    if !process.is_same(self::process(process.pid)) {
         return;
     }
     match handle.zip(calls::Signal::from_named_raw(signal as i32)) {

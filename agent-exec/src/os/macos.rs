@@ -17,7 +17,7 @@ use nix::sys::socket;
 use nix::unistd::{Pid, getpid, getsid};
 
 use super::Process;
-pub(super) use super::posix::close_each as close_range;
+pub(super) use super::close::close_each as close_range;
 use crate::{Error, Result, Wake};
 pub(crate) use std::env::current_exe as this_program;
 
@@ -100,7 +100,7 @@ pub(crate) fn process(pid: Pid) -> Option<Process> {
 }
 
 pub(super) fn signal(process: &Process, signal: Signal) {
-    if process.is_still_there() {
+    if process.is_same(self::process(process.pid)) {
         let _ = kill(process.pid, signal);
     }
 }

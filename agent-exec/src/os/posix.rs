@@ -67,13 +67,3 @@ pub(crate) fn set_title(title: &str) {
         start.copy_from_nonoverlapping(title.as_ptr(), title.len().min(length - 1));
     }
 }
-
-/// Closes a range of descriptors where no one call does.
-pub(super) fn close_each(first: RawFd, last: RawFd) {
-    let entries = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
-    let open = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    for fd in open.filter(|fd| (first..=last).contains(fd)).collect::<Vec<RawFd>>() {
-        // SAFETY: the caller never uses those descriptors again.
-        unsafe { libc::close(fd) };
-    }
-}

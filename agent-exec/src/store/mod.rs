@@ -28,6 +28,7 @@ mod log;
 mod progress;
 mod retention;
 mod run_dir;
+mod subject;
 mod view;
 mod waiter;
 mod waiting;
@@ -46,9 +47,10 @@ pub(crate) use interrupted::OpenTask;
 pub use landings::Settled;
 pub use log::LogReader;
 pub use retention::{RETENTION, Swept};
+pub use subject::Subject;
 pub use view::RunView;
 pub use waiter::Waiter;
-pub use waiting::{CANCEL_PATIENCE, Subject, Until};
+pub use waiting::{CANCEL_PATIENCE, Until};
 pub(crate) use {
     answer::AnswerWriter,
     conversation::{Conversation, ConversationState},

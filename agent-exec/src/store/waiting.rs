@@ -5,29 +5,11 @@ use std::time::{Duration, Instant};
 
 use agent_admission::Tether;
 
-use super::Store;
+use super::{Store, Subject};
 use crate::{Error, Result, RunId, State, Wake, Watch};
 
 /// How long a cancel is worth waiting for.
 pub const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
-
-/// What an id stands for.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Subject {
-    /// One run.
-    Run(RunId),
-    /// A batch of runs.
-    Batch(RunId),
-}
-
-impl Subject {
-    /// Its id.
-    pub fn id(&self) -> &RunId {
-        match self {
-            Self::Run(id) | Self::Batch(id) => id,
-        }
-    }
-}
 
 /// How many of several must end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::{FailureKind, Usage, Vendor, parse_json_line};
+use crate::{FailureKind, Usage};
 
 /// The longest answer. A longer one fails its run.
 pub const MAX_ANSWER_BYTES: u64 = 16 << 20;
@@ -53,14 +53,6 @@ pub enum Activity {
 }
 
 impl Activity {
-    /// What one line of the CLI's standard output means. `None` for a line that is no event.
-    pub fn of_line(vendor: &dyn Vendor, line: &[u8]) -> Option<Vec<Self>> {
-        if !is_event(line) {
-            return None;
-        }
-        Some(vendor.activities(parse_json_line(line).ok()?))
-    }
-
     /// One line for a person who is watching, if it merits one.
     pub fn headline(&self) -> Option<String> {
         let (label, text) = match self {
@@ -84,7 +76,7 @@ pub fn shorten(text: &str, most: usize) -> String {
     short.into_iter().collect()
 }
 
-fn is_event(line: &[u8]) -> bool {
+pub(crate) fn is_event(line: &[u8]) -> bool {
     line.trim_ascii_start().starts_with(b"{")
 }
 

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use agent_policy::{Access, Grant, Parent, Thinking, Tools};
+use agent_policy::{Access, Parent, Thinking, Tools};
 use serde::{Deserialize, Serialize};
 
-use crate::{Enforces, Image, Program, Result, Schema, Targets, Vendor, vendor};
+use crate::{Image, Schema};
 
 /// A grant, with its target's program found and its schema checked. It holds no secret.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,9 +19,11 @@ pub struct Assignment {
     pub(crate) system_prompt: String,
     pub(crate) tools: Tools,
     pub(crate) thinking: Option<Thinking>,
+    /// Patterns of the variables by which any CLI, as a parent, would change how this child behaves.
+    pub(crate) parent_markers: Vec<String>,
     /// The directories whose Claude Code settings hold rules for this job.
     pub settings_dirs: Vec<PathBuf>,
-    /// Those of the [project's sign-in settings](Vendor::project_sign_in) that are the user's own.
+    /// Those of the [project's sign-in settings](crate::Vendor::project_sign_in) that are the user's own.
     pub own_settings: Vec<PathBuf>,
     /// The instruction files to send: what each is called, and its text.
     pub instructions: Vec<(String, String)>,
@@ -43,6 +45,22 @@ pub struct Assignment {
     pub as_parent: Parent,
 }
 
+/// A target's program, as the user set it up.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Program {
+    /// Where it is.
+    pub path: PathBuf,
+    /// Whether the kernel is to confine it, where it can.
+    pub confine: bool,
+    /// What the user lets it write.
+    pub writable: Vec<PathBuf>,
+    /// What the user lets it read.
+    pub readable: Vec<PathBuf>,
+    /// A custom target's own arguments.
+    pub(crate) args: Vec<String>,
+    pub(crate) pass_env: Vec<String>,
+}
+
 /// Instructions that an agent's file asks for by name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Skill {
@@ -54,48 +72,4 @@ pub struct Skill {
     pub plugin_root: Option<PathBuf>,
     /// What its `SKILL.md` says.
     pub text: String,
-}
-
-impl Targets {
-    /// The job of `grant`, for the run `run_id`.
-    pub fn assign(&self, grant: &Grant, run_id: &str) -> Result<Assignment> {
-        Ok(Assignment {
-            run_id: run_id.to_owned(),
-            agent: grant.agent().definition.name.clone(),
-            target: grant.target().to_owned(),
-            access: grant.access(),
-            model: grant.model().map(str::to_owned),
-            system_prompt: grant.system_prompt(),
-            tools: grant.tools().clone(),
-            thinking: grant.thinking(),
-            settings_dirs: Vec::new(),
-            own_settings: Vec::new(),
-            instructions: Vec::new(),
-            skills: Vec::new(),
-            images: Vec::new(),
-            max_turns: grant.agent().definition.max_turns,
-            program: self.program(grant.target())?,
-            prompt: grant.prompt().to_owned(),
-            timeout: grant.timeout(),
-            schema: grant.schema().map(Schema::new).transpose()?,
-            as_parent: grant.as_parent(),
-        })
-    }
-}
-
-impl Assignment {
-    /// What the target's own rules enforce.
-    pub fn enforces(&self) -> Enforces {
-        self.vendor().map(|vendor| vendor.facts().enforces).unwrap_or_default()
-    }
-
-    /// Whether anything holds it to its boundary. Only `confine = false` on a custom target doesn't.
-    pub fn is_bound(&self) -> bool {
-        self.vendor().is_some() || self.program.confine
-    }
-
-    /// `None` for a custom target.
-    pub fn vendor(&self) -> Option<&'static dyn Vendor> {
-        vendor(&self.target)
-    }
 }

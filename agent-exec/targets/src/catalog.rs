@@ -5,10 +5,10 @@ use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use agent_policy::{TargetKind, TargetProfile};
-use serde::{Deserialize, Serialize};
+use agent_policy::{Grant, TargetKind, TargetProfile};
+use serde::Deserialize;
 
-use crate::{Error, Result};
+use crate::{Assignment, Error, Program, Result, Schema};
 use crate::{VENDORS, vendor};
 
 /// The user's settings for one target. A path may begin with `~`.
@@ -29,22 +29,6 @@ pub struct TargetSettings {
     pub confine: Option<bool>,
     /// Aliases, and the model that each stands for.
     pub models: BTreeMap<String, String>,
-}
-
-/// A target's program, as the user set it up.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Program {
-    /// Where it is.
-    pub path: PathBuf,
-    /// Whether the kernel is to confine it, where it can.
-    pub confine: bool,
-    /// What the user lets it write.
-    pub writable: Vec<PathBuf>,
-    /// What the user lets it read.
-    pub readable: Vec<PathBuf>,
-    /// A custom target's own arguments.
-    pub(crate) args: Vec<String>,
-    pub(crate) pass_env: Vec<String>,
 }
 
 /// The vendors' CLIs and the user's own commands.
@@ -76,6 +60,33 @@ impl Targets {
     /// What policy needs to know of each.
     pub fn profiles(&self) -> Vec<TargetProfile> {
         self.known.iter().map(|(profile, _)| profile.clone()).collect()
+    }
+
+    /// The job of `grant`, for the run `run_id`.
+    pub fn assign(&self, grant: &Grant, run_id: &str) -> Result<Assignment> {
+        let markers = VENDORS.iter().flat_map(|vendor| vendor.facts().markers);
+        Ok(Assignment {
+            run_id: run_id.to_owned(),
+            agent: grant.agent().definition.name.clone(),
+            target: grant.target().to_owned(),
+            access: grant.access(),
+            model: grant.model().map(str::to_owned),
+            system_prompt: grant.system_prompt(),
+            tools: grant.tools().clone(),
+            thinking: grant.thinking(),
+            parent_markers: markers.map(|&marker| marker.to_owned()).collect(),
+            settings_dirs: Vec::new(),
+            own_settings: Vec::new(),
+            instructions: Vec::new(),
+            skills: Vec::new(),
+            images: Vec::new(),
+            max_turns: grant.agent().definition.max_turns,
+            program: self.program(grant.target())?,
+            prompt: grant.prompt().to_owned(),
+            timeout: grant.timeout(),
+            schema: grant.schema().map(Schema::new).transpose()?,
+            as_parent: grant.as_parent(),
+        })
     }
 
     pub(crate) fn program(&self, name: &str) -> Result<Program> {

@@ -12,6 +12,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
 use crate::environment::search_path_for;
+use crate::version::is_before;
 use crate::{Targets, vendor};
 
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -38,14 +39,6 @@ impl Checkup {
     pub fn is_older(&self) -> bool {
         self.version.as_deref().is_some_and(|own| is_before(own, self.oldest_version))
     }
-}
-
-/// Compares by the leading numbers. A version with none is before every other.
-pub(crate) fn is_before(version: &str, other: &str) -> bool {
-    let numbers = |version: &str| -> Vec<u64> {
-        version.trim().split(['.', '-']).map_while(|number| number.parse().ok()).collect()
-    };
-    numbers(version) < numbers(other)
 }
 
 impl Targets {

@@ -6,8 +6,8 @@ use std::path::Path;
 use agent_policy::Spawns;
 
 use crate::Assignment;
+use crate::Invocation;
 use crate::settings_file::variable;
-use crate::{Invocation, VENDORS};
 
 /// Set for every child, for those that can't see their ancestors.
 pub const DEPTH_VARIABLE: &str = "DEPUTE_DEPTH";
@@ -119,8 +119,8 @@ fn is_inherited(name: &OsStr, value: &OsStr, job: &Assignment, call: &Invocation
     if job.program.pass_env.iter().any(|pattern| named(pattern)) {
         return true;
     }
-    let markers = VENDORS.iter().flat_map(|vendor| vendor.facts().markers);
-    if markers.chain(&ALWAYS_REMOVED).any(|pattern| named(pattern)) {
+    let markers = job.parent_markers.iter().map(String::as_str);
+    if markers.chain(ALWAYS_REMOVED).any(named) {
         return false;
     }
     let name_in_capitals = name.to_ascii_uppercase();

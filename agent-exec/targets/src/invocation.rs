@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use agent_policy::{Access, Tool};
 use serde::{Deserialize, Serialize};
 
-use crate::Assignment;
-use crate::{Boundary, Image, Result, custom};
+use crate::{Assignment, Boundary, Image};
 
 /// The name under which a child sees depute's MCP server. `setup` has taken "depute", and Gemini
 /// CLI misreads a name with an underscore.
@@ -83,11 +82,6 @@ impl Learned {
 pub(crate) const SCHEMA: &str = "the schema";
 
 impl Turn<'_> {
-    /// The process that takes this turn.
-    pub fn invocation(&self) -> Result<Invocation> {
-        self.job.vendor().map_or_else(|| Ok(custom::invocation(self)), |v| v.invocation(self))
-    }
-
     pub(crate) fn has(&self, tool: Tool) -> bool {
         self.job.tools.contains(&tool)
     }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use crate::environment::{matches, search_path_for};
+use crate::settings_file::replace;
+use crate::{Entry, Server, Targets, Vendor, vendor};
 use crate::{Error, Result};
-use crate::{Server, Targets, Vendor, vendor};
 
 /// Forwarded even while they are unset, so that a key that is set later arrives too.
 const KEYS: [&str; 7] = [
@@ -44,26 +45,6 @@ const STEERING: [&str; 21] = [
     "DISABLE_",
     "DBUS_SESSION_BUS_ADDRESS",
 ];
-
-/// One server in a CLI's settings.
-pub struct Entry<'a> {
-    pub(crate) name: &'a str,
-    pub(crate) server: &'a Server,
-    /// Variables that are saved with their values.
-    pub(crate) pinned: &'a [(&'a str, String)],
-    /// Variables that the CLI passes on from its own environment.
-    pub(crate) forwarded: BTreeSet<String>,
-}
-
-impl Entry<'_> {
-    pub(crate) fn env_flags(&self) -> impl Iterator<Item = String> {
-        self.pinned.iter().map(|(name, value)| format!("--env={name}={value}"))
-    }
-
-    pub(crate) fn program(&self) -> String {
-        self.server.program.to_string_lossy().into_owned()
-    }
-}
 
 impl Targets {
     /// Gives the CLI `client` the server `name` for this user, in place of any of that name, with
@@ -136,17 +117,6 @@ fn all_or_nothing(file: &Path, edit: impl FnOnce() -> Result<()>) -> Result<()> 
         None => Ok(()),
     };
     edited.and(mended.and(relinked).map_err(Error::command(&format!("write {}", real.display()))))
-}
-
-/// Replaces a file in one step, and keeps its permissions.
-pub(crate) fn replace(file: &Path, text: &[u8]) -> io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(file.with_file_name(""))?;
-    draft.write_all(text)?;
-    if let Ok(old) = file.metadata() {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    draft.as_file().sync_all()?;
-    Ok(draft.persist(file).map(drop)?)
 }
 
 fn cli(name: &str) -> Result<&'static dyn Vendor> {

@@ -1,8 +1,8 @@
-//! Reading a CLI's own settings. One that can't be read is never taken for an empty one, since it
+//! A CLI's own settings files. One that can't be read is never taken for an empty one, since it
 //! may hold a restriction.
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
@@ -71,4 +71,15 @@ pub(crate) fn dotenv(path: &Path) -> Result<Vec<(String, String)>> {
     // A directory of that name is a Python environment.
     let text = if path.is_dir() { String::new() } else { text(path)? };
     Ok(text.lines().filter_map(entry).collect())
+}
+
+/// Replaces a file in one step, and keeps its permissions.
+pub(crate) fn replace(file: &Path, text: &[u8]) -> io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(file.with_file_name(""))?;
+    draft.write_all(text)?;
+    if let Ok(old) = file.metadata() {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.as_file().sync_all()?;
+    Ok(draft.persist(file).map(drop)?)
 }

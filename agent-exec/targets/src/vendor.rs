@@ -1,4 +1,4 @@
-//! A vendor's CLI is one module that implements [`Vendor`], and one entry in `VENDORS`.
+//! What a driver for a vendor's CLI must say and do.
 
 use std::path::{Path, PathBuf};
 
@@ -6,17 +6,10 @@ use agent_policy::TargetKind;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::registration::Entry;
-use crate::{Activity, FailureKind, Folders, Invocation, Result, Saved, Turn, Usage};
-use crate::{claude, codex, gemini};
-
-/// In the order in which an installed one is picked.
-pub const VENDORS: [&dyn Vendor; 3] = [&claude::Claude, &codex::Codex, &gemini::Gemini];
-
-/// The CLI of this name. Any other target is a custom one.
-pub fn vendor(name: &str) -> Option<&'static dyn Vendor> {
-    VENDORS.into_iter().find(|vendor| vendor.facts().name == name)
-}
+use crate::activity::is_event;
+use crate::{
+    Activity, Entry, FailureKind, Folders, Invocation, Result, Saved, Turn, Usage, parse_json_line,
+};
 
 /// What doesn't change about a vendor's CLI.
 pub struct Facts {
@@ -167,6 +160,16 @@ pub trait Vendor: Sync {
     /// Sets what its `mcp add` has no flag for.
     fn complete_entry(&self, _entry: &Entry) -> Result<()> {
         Ok(())
+    }
+}
+
+impl Activity {
+    /// What one line of the CLI's standard output means. `None` for a line that is no event.
+    pub fn of_line(vendor: &dyn Vendor, line: &[u8]) -> Option<Vec<Self>> {
+        if !is_event(line) {
+            return None;
+        }
+        Some(vendor.activities(parse_json_line(line).ok()?))
     }
 }
 

@@ -5,30 +5,23 @@ mod path_rules;
 mod permissions;
 mod session_file;
 mod sign_in;
+mod tools;
+mod user_settings;
 
 use std::path::{Path, PathBuf};
 
-use agent_policy::{MAX_PROMPT_BYTES, TargetKind, Thinking, Tool};
+use agent_policy::{MAX_PROMPT_BYTES, TargetKind, Thinking};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 pub use self::path_rules::path_rules;
+use self::user_settings::{config_dir, project_files, settings_in, state_file};
 use crate::invocation::SCHEMA;
-use crate::settings_file::{self, home, variable};
 use crate::{
     Activity, Enforces, Facts, FailureKind, Folders, Image, Invocation, Result, Saved, Turn, Usage,
     Vendor, briefing, shorten,
 };
 
-const TOOLS: [(Tool, &str); 7] = [
-    (Tool::Read, "Read"),
-    (Tool::Grep, "Grep"),
-    (Tool::Glob, "Glob"),
-    (Tool::Edit, "Edit"),
-    (Tool::Write, "Write"),
-    (Tool::WebFetch, "WebFetch"),
-    (Tool::WebSearch, "WebSearch"),
-];
 /// The schema goes in one argument, and the kernel takes at most 128 KiB there.
 const LONGEST_SCHEMA: usize = 100_000;
 
@@ -163,19 +156,7 @@ impl Vendor for Claude {
     }
 
     fn private_paths(&self) -> Vec<PathBuf> {
-        let dirs = [home().join(".claude"), config_dir()].into_iter();
-        let mut paths: Vec<_> = dirs
-            .flat_map(|dir| [dir.join(".credentials.json"), dir.join("projects"), dir])
-            .collect();
-        paths.extend([
-            home().join(".claude.json"),
-            home().join(".claude.json.backup"),
-            self.servers_file(),
-            home().join(".config/anthropic"),
-            sign_in::console_dir(),
-        ]);
-        paths.push(sign_in::token_dir().join(".credentials.json"));
-        paths
+        sign_in::private_paths()
     }
 
     fn personal_instructions(&self) -> Vec<PathBuf> {
@@ -193,32 +174,19 @@ impl Vendor for Claude {
     }
 
     fn trusts(&self, dir: &Path) -> bool {
-        let known = settings_in(&self.servers_file()).unwrap_or_default();
+        let known = settings_in(&state_file()).unwrap_or_default();
         let accepted =
             |dir: &Path| &known["projects"][&*dir.to_string_lossy()]["hasTrustDialogAccepted"];
         dir.ancestors().any(|dir| accepted(dir) == true)
     }
 
     fn servers_file(&self) -> PathBuf {
-        variable("CLAUDE_CONFIG_DIR").map_or_else(home, PathBuf::from).join(".claude.json")
+        state_file()
     }
 
     fn own_usage(&self, reported: Usage, before: Usage) -> Usage {
         Usage { cost_usd: reported.since(before).cost_usd, ..reported }
     }
-}
-
-fn config_dir() -> PathBuf {
-    variable("CLAUDE_CONFIG_DIR").map_or_else(|| home().join(".claude"), PathBuf::from)
-}
-
-/// A project's settings, the stronger last.
-fn project_files(dir: &Path) -> [PathBuf; 2] {
-    ["settings.json", "settings.local.json"].map(|name| dir.join(".claude").join(name))
-}
-
-fn settings_in(path: &Path) -> Result<Value> {
-    settings_file::json(path, &settings_file::text(path)?)
 }
 
 /// One line of its `stream-json` input.

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use agent_policy::{Forbids, PathRule};
 use serde_json::Value;
 
-use super::{config_dir, project_files, settings_in};
+use super::user_settings::{config_dir, project_files, settings_in};
 use crate::Result;
 use crate::settings_file::{home, unreadable};
 

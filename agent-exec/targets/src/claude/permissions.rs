@@ -5,8 +5,8 @@ use std::path::Path;
 use agent_policy::{Forbids, PROTECTED};
 use serde_json::{Value, json};
 
-use super::TOOLS;
 use super::path_rules::entries;
+use super::tools::TOOLS;
 use crate::invocation::SERVER_NAME;
 use crate::{Invocation, Result, Turn};
 

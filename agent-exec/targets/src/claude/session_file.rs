@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::{config_dir, events};
+use super::events;
+use super::user_settings::config_dir;
 use crate::saved::{entries, is_since, records};
 use crate::{Saved, Usage};
 

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Claude, config_dir, project_files, settings_in};
+use super::user_settings::{config_dir, project_files, settings_in, state_file};
 use crate::saved::entries;
 use crate::settings_file::{home, keychains, variable};
-use crate::{Invocation, Result, Turn, Vendor};
+use crate::{Invocation, Result, Turn};
 
 /// Commands that it runs to get a key.
 const HELPERS: [&str; 5] =
@@ -72,7 +72,7 @@ const CLOUDS: [Cloud; 3] = [
 const RENEWAL_LEAD: Duration = Duration::from_secs(5 * 60);
 
 /// Where the Console's sign-in is kept.
-pub(super) fn console_dir() -> PathBuf {
+fn console_dir() -> PathBuf {
     let usual =
         || variable("XDG_CONFIG_HOME").map_or_else(|| home().join(".config"), PathBuf::from);
     variable("ANTHROPIC_CONFIG_DIR").map_or_else(|| usual().join("anthropic"), PathBuf::from)
@@ -98,7 +98,7 @@ fn time_until(since_1970: Duration) -> Duration {
 }
 
 /// Where a subscription's token is kept, or its lock where the token is in the keychain.
-pub(super) fn token_dir() -> PathBuf {
+fn token_dir() -> PathBuf {
     variable("CLAUDE_SECURESTORAGE_CONFIG_DIR").map_or_else(config_dir, PathBuf::from)
 }
 
@@ -138,7 +138,7 @@ pub(super) fn forward(turn: &Turn, call: &mut Invocation) -> Result<Value> {
     };
 
     call.keep(["ANTHROPIC_*", "CLAUDE_CODE_*"]);
-    call.readable.extend(Claude.private_paths());
+    call.readable.extend(private_paths());
     call.readable.push(keychains());
     let certificates = [
         "CLAUDE_CODE_CLIENT_CERT",
@@ -183,4 +183,20 @@ pub(super) fn token_life() -> Option<Duration> {
     let stored = settings_in(&token_dir().join(".credentials.json")).ok()?;
     let expiry = Duration::from_millis(stored["claudeAiOauth"]["expiresAt"].as_u64()?);
     Some(time_until(expiry))
+}
+
+/// The folders with its conversations, and every file that may hold a sign-in.
+pub(super) fn private_paths() -> Vec<PathBuf> {
+    let dirs = [home().join(".claude"), config_dir()].into_iter();
+    let mut paths: Vec<_> =
+        dirs.flat_map(|dir| [dir.join(".credentials.json"), dir.join("projects"), dir]).collect();
+    paths.extend([
+        home().join(".claude.json"),
+        home().join(".claude.json.backup"),
+        state_file(),
+        home().join(".config/anthropic"),
+        console_dir(),
+    ]);
+    paths.push(token_dir().join(".credentials.json"));
+    paths
 }

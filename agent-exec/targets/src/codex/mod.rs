@@ -15,7 +15,7 @@ use serde_json::Value;
 use toml::{Table, toml};
 
 use self::user_settings::{
-    codex_home, overrides_instructions, provider_variables, undecided_trust, user_config,
+    codex_home, overrides_instructions, provider_variables, set, undecided_trust, user_config,
 };
 use crate::invocation::SCHEMA;
 use crate::settings_file::{dotenv, home, variable};
@@ -283,9 +283,4 @@ fn signed_in(config: &Table) -> Invocation {
     call.keep(["OPENAI_*", "CODEX_*"]);
     call.keep(provider_variables(config));
     call
-}
-
-/// A setting on the command line outranks every file, and TOML's quoting keeps a value a value.
-fn set(call: &mut Invocation, key: &str, value: impl Into<toml::Value>) {
-    call.option("--config", format_args!("{key}={}", value.into()));
 }

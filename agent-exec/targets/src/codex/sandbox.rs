@@ -4,8 +4,7 @@ use agent_policy::Tool;
 use serde_json::Value;
 use toml::{Table, toml};
 
-use super::set;
-use super::user_settings::{codex_home, provider_variables};
+use super::user_settings::{codex_home, provider_variables, set};
 use crate::environment::{looks_secret, matches};
 use crate::invocation::SERVER_NAME;
 use crate::settings_file::dotenv;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use toml::{Table, toml};
 use toml_edit::{Array, DocumentMut, value};
 
-use crate::settings_file::{home, text, unreadable, variable};
-use crate::{Boundary, Entry, Result, Turn, registration};
+use crate::settings_file::{home, replace, text, unreadable, variable};
+use crate::{Boundary, Entry, Invocation, Result, Turn};
 
 pub(super) fn codex_home() -> PathBuf {
     variable("CODEX_HOME").map_or_else(|| home().join(".codex"), PathBuf::from)
@@ -71,5 +71,10 @@ pub(super) fn complete(config: &Path, server: &Entry) -> std::io::Result<()> {
     entry["env_vars"] = value(server.forwarded.iter().collect::<Array>());
     entry["default_tools_approval_mode"] = value("approve");
     entry["omit_tools_from"] = value(Array::from_iter(["deferred"]));
-    registration::replace(&config, document.to_string().as_bytes())
+    replace(&config, document.to_string().as_bytes())
+}
+
+/// A setting on the command line outranks every file, and TOML's quoting keeps a value a value.
+pub(super) fn set(call: &mut Invocation, key: &str, value: impl Into<toml::Value>) {
+    call.option("--config", format_args!("{key}={}", value.into()));
 }

@@ -6,6 +6,7 @@ mod policy;
 mod private_home;
 mod session_file;
 mod sign_in;
+mod tools;
 mod version;
 
 use std::path::{Path, PathBuf};
@@ -22,17 +23,6 @@ use crate::{
     Activity, Enforces, Entry, Error, Facts, FailureKind, Folders, Invocation, Result, Saved, Turn,
     Vendor, briefing,
 };
-
-const TOOLS: [(Tool, &str); 8] = [
-    (Tool::Read, "read_file"),
-    (Tool::Grep, "grep_search"),
-    (Tool::Glob, "glob"),
-    (Tool::Glob, "list_directory"),
-    (Tool::Edit, "replace"),
-    (Tool::Write, "write_file"),
-    (Tool::WebFetch, "web_fetch"),
-    (Tool::WebSearch, "google_web_search"),
-];
 
 pub(crate) struct Gemini;
 

@@ -6,7 +6,7 @@ use std::ffi::OsStr;
 use agent_policy::PROTECTED;
 use serde_json::{Value, json};
 
-use super::TOOLS;
+use super::tools::TOOLS;
 use crate::invocation::SERVER_NAME;
 use crate::{Error, Result, Turn};
 

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use agent_policy::Thinking;
 use serde_json::{Value, json};
 
-use super::TOOLS;
 use super::sign_in;
+use super::tools::TOOLS;
 use crate::invocation::SERVER_NAME;
 use crate::{Folders, Invocation, Result, Turn};
 

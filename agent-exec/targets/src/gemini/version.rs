@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::checkup::is_before;
 use crate::settings_file::{json, text};
+use crate::version::is_before;
 use crate::{Error, Invocation, Result, Turn};
 
 /// The first that is known to leave a project's own settings out when it is told not to trust it.

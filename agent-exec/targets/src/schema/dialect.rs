@@ -4,8 +4,6 @@
 
 use serde_json::{Map, Value, json};
 
-use super::Schema;
-
 /// Providers want an object at the root, so any other answer goes in one, under this name.
 const WRAPPER: &str = "value";
 /// Keywords without sub-schemas that every provider knows.
@@ -38,43 +36,41 @@ const DECORATION: [&str; 9] = [
     "deprecated",
 ];
 
-impl Schema {
-    /// With an object at the root and common keywords only. `None` where too much would be lost,
-    /// so that the model had better read the schema itself.
-    fn portable(&self) -> Option<Value> {
-        let mut schema = simplify(&self.0)?;
-        let definitions = self.0.get("$defs").or(self.0.get("definitions"));
-        if !is_object(&self.0) {
-            schema = json!({
-                "type": "object", "properties": { WRAPPER: schema }, "required": [WRAPPER],
-                "additionalProperties": false,
-            });
-        }
-        if let Some(definitions) = definitions {
-            schema["$defs"] = simplify_each(definitions)?;
-        }
-        Some(schema)
+/// With an object at the root and common keywords only. `None` where too much would be lost,
+/// so that the model had better read the schema itself.
+fn portable(whole: &Value) -> Option<Value> {
+    let mut schema = simplify(whole)?;
+    let definitions = whole.get("$defs").or(whole.get("definitions"));
+    if !is_object(whole) {
+        schema = json!({
+            "type": "object", "properties": { WRAPPER: schema }, "required": [WRAPPER],
+            "additionalProperties": false,
+        });
     }
+    if let Some(definitions) = definitions {
+        schema["$defs"] = simplify_each(definitions)?;
+    }
+    Some(schema)
+}
 
-    /// For the input of an Anthropic tool, whose top-level keys must be plain words.
-    pub(crate) fn as_tool_input(&self) -> Option<Value> {
-        let is_plain = |key: &String| {
-            (1..=64).contains(&key.len())
-                && key.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
-        };
-        let keys_are_plain = |schema: &Value| {
-            schema["properties"].as_object().is_none_or(|all| all.keys().all(is_plain))
-        };
-        self.portable().filter(keys_are_plain)
-    }
+/// For the input of an Anthropic tool, whose top-level keys must be plain words.
+pub(super) fn as_tool_input(whole: &Value) -> Option<Value> {
+    let is_plain = |key: &String| {
+        (1..=64).contains(&key.len())
+            && key.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+    };
+    let keys_are_plain = |schema: &Value| {
+        schema["properties"].as_object().is_none_or(|all| all.keys().all(is_plain))
+    };
+    portable(whole).filter(keys_are_plain)
+}
 
-    /// For OpenAI's strict mode: every object closed, every member required, and the optional
-    /// ones nullable. `None` for a schema that can't be put that way.
-    pub(crate) fn strict(&self) -> Option<Value> {
-        let mut schema = self.portable()?;
-        tighten(&mut schema)?;
-        Some(schema)
-    }
+/// For OpenAI's strict mode: every object closed, every member required, and the optional
+/// ones nullable. `None` for a schema that can't be put that way.
+pub(super) fn strict(whole: &Value) -> Option<Value> {
+    let mut schema = portable(whole)?;
+    tighten(&mut schema)?;
+    Some(schema)
 }
 
 pub(super) fn is_object(schema: &Value) -> bool {

@@ -38,6 +38,14 @@ impl Schema {
         &self.0
     }
 
+    pub(crate) fn as_tool_input(&self) -> Option<Value> {
+        dialect::as_tool_input(&self.0)
+    }
+
+    pub(crate) fn strict(&self) -> Option<Value> {
+        dialect::strict(&self.0)
+    }
+
     /// The value in `text` that meets the schema, or what is wrong.
     pub fn check(&self, text: &str) -> Result<Value, String> {
         let validator = jsonschema::validator_for(&self.0).map_err(|error| describe(&error))?;

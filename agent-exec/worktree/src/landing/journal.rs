@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::owner::adopt_owner;
 use super::plan::obstacle;
-use super::staging::adopt_owner;
 use crate::archive::sync_dir;
 use crate::error::{At, Error, if_present};
 use crate::raw_path::{RawPath, names, parents};

@@ -8,6 +8,7 @@
 //! Whoever finds the marker later can tell from the journal how to finish or revert.
 
 mod journal;
+mod owner;
 mod plan;
 mod staging;
 

@@ -9,6 +9,7 @@ use std::path::Path;
 use rustix::fs::{XattrFlags, fsetxattr, lgetxattr, llistxattr};
 
 use super::journal::{Action, Fingerprint, Journal, Step, staged};
+use super::owner::adopt_owner;
 use super::plan::{Plan, Write, stamp_within};
 use crate::checkout::create;
 use crate::error::{At, Error};
@@ -126,14 +127,6 @@ fn stage(write: &Write, changes: &ChangeSet, new: &Path, target: &Path) -> io::R
     }
     // The worktree is removed next, and this is then the only copy.
     file.sync_all()
-}
-
-/// When root lands in a user's tree, gives `new` to the owner of the directory around `target`.
-pub(super) fn adopt_owner(new: &Path, target: &Path) {
-    let around = || target.ancestors().skip(1).find_map(|dir| fs::symlink_metadata(dir).ok());
-    if let Some(dir) = rustix::process::geteuid().is_root().then(around).flatten() {
-        let _ = lchown(new, Some(dir.uid()), Some(dir.gid()));
-    }
 }
 
 /// Extended attributes and access lists, as far as this user may set them. A file's capabilities

@@ -5,14 +5,15 @@ mod base;
 mod content;
 mod listing;
 mod loading;
+mod options;
 mod reason;
 mod revision;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 pub use base::DiffSpec;
+pub use options::{ChangedFile, ReviewOptions};
 pub use reason::Reason;
 pub use revision::export_revision;
 
@@ -38,38 +39,6 @@ pub struct ReviewDiff {
     pub revision: Option<String>,
     /// The base from which the branch has commits that this leaves out.
     pub commits_left_out: Option<String>,
-}
-
-/// A changed file that could be sent.
-#[derive(Clone, Copy, Debug)]
-pub struct ChangedFile<'a> {
-    /// From the repository's root.
-    pub path: &'a Path,
-    /// Whether git doesn't track it, or no longer does.
-    pub is_untracked: bool,
-    /// What it now holds, or held if it is deleted, or the start of that if it is huge.
-    pub content: &'a [u8],
-}
-
-/// The bounds on a diff.
-#[derive(Clone, Copy)]
-pub struct ReviewOptions<'a> {
-    /// The longest text.
-    pub max_bytes: usize,
-    /// When git is given up on.
-    pub deadline: Option<Instant>,
-    /// Whether to send a file as it is committed and as it is staged too, where those differ from
-    /// the one on disk. Each gets its path and a label, as in `a.py (as staged)`.
-    pub every_version: bool,
-    /// Gives the reason for a file that must not be sent.
-    pub withhold: &'a dyn Fn(&ChangedFile) -> Option<Reason>,
-}
-
-impl Default for ReviewOptions<'_> {
-    /// Every file is sent, however long that takes.
-    fn default() -> Self {
-        Self { max_bytes: usize::MAX, deadline: None, every_version: false, withhold: &|_| None }
-    }
 }
 
 /// The change that `spec` selects in the whole repository around `cwd`.

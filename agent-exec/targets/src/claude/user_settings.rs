@@ -1,0 +1,26 @@
+//! Where Claude Code keeps its settings.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::Result;
+use crate::settings_file::{self, home, variable};
+
+pub(super) fn config_dir() -> PathBuf {
+    variable("CLAUDE_CONFIG_DIR").map_or_else(|| home().join(".claude"), PathBuf::from)
+}
+
+/// A project's settings, the stronger last.
+pub(super) fn project_files(dir: &Path) -> [PathBuf; 2] {
+    ["settings.json", "settings.local.json"].map(|name| dir.join(".claude").join(name))
+}
+
+pub(super) fn settings_in(path: &Path) -> Result<Value> {
+    settings_file::json(path, &settings_file::text(path)?)
+}
+
+/// It holds the user's MCP servers and trusted folders.
+pub(super) fn state_file() -> PathBuf {
+    variable("CLAUDE_CONFIG_DIR").map_or_else(home, PathBuf::from).join(".claude.json")
+}
