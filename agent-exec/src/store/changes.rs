@@ -217,7 +217,7 @@ impl Store {
             }),
         };
         (state.changes, state.leftovers) = (Some(Changes::Applied), note.is_some());
-        self.write_memory(&first, &state)?;
+        self.write_conversation_state(&first, &state)?;
         if note.is_none() {
             // The outcome stands either way, and the sweep removes whatever is left.
             let _ = worktree.remove();

@@ -78,7 +78,11 @@ impl Store {
     }
 
     /// For the holder of the conversation, or one who finishes what a holder that died began.
-    pub(super) fn write_memory(&self, first: &RunId, state: &ConversationState) -> Result<()> {
+    pub(super) fn write_conversation_state(
+        &self,
+        first: &RunId,
+        state: &ConversationState,
+    ) -> Result<()> {
         write(self.run_dir(first).path(), state)
     }
 

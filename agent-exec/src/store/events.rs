@@ -117,17 +117,21 @@ impl Store {
         if record.ending.is_none() {
             return Err(Error::Unfinished(record.run_id.to_string()));
         }
-        let marker = self.events_dir(project).join(record.run_id.as_str());
+        self.remove_marker(&record).map(|()| record.run_id)
+    }
+
+    fn remove_marker(&self, record: &Record) -> Result<()> {
+        let marker = self.events_dir(&record.project).join(record.run_id.as_str());
         match fs::remove_file(&marker) {
             Err(error) if marker.exists() => Err(Error::io("remove", &marker)(error)),
-            _ => Ok(record.run_id),
+            _ => Ok(()),
         }
     }
 
     /// Acknowledges the event of a run whose result has been fetched, if it has one.
     pub fn settle_event(&self, run: &RunId) {
         if let Some(record) = self.record(run).ok().filter(|record| record.ending.is_some()) {
-            let _ = fs::remove_file(self.events_dir(&record.project).join(run.as_str()));
+            let _ = self.remove_marker(&record);
         }
     }
 

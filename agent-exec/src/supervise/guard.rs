@@ -11,7 +11,7 @@ use nix::unistd::{Pid, getpid};
 use super::guard_link::{GuardLink, Stage};
 use super::resources::RunResources;
 use super::starter::Starter;
-use super::{supervisor, tree};
+use super::{daemon, supervisor, tree};
 use crate::Signals;
 use crate::ancestry::{GUARD, SUPERVISOR};
 use crate::os::{self, Side};
@@ -24,7 +24,7 @@ const PATIENCE: Duration = tree::OWNERS_GRACE.saturating_add(Duration::from_secs
 
 pub(super) fn serve(spec: &RunSpec, mut starter: Starter) {
     let prepared = become_owner(GUARD, spec).and_then(|signals| {
-        let pipe = std::io::pipe().map_err(Error::system("start a supervisor"))?;
+        let pipe = std::io::pipe().map_err(daemon::cannot_start)?;
         Ok((signals, pipe, RunResources::acquire(spec)?))
     });
     let (signals, (stages, pipe), resources) = match prepared {
@@ -46,7 +46,7 @@ pub(super) fn serve(spec: &RunSpec, mut starter: Starter) {
         }
         Err(error) => {
             resources.abandon(spec);
-            return starter.answer(&Err(Error::system("start a supervisor")(error)), false);
+            return starter.answer(&Err(daemon::cannot_start(error)), false);
         }
     };
     drop(starter);
@@ -70,7 +70,7 @@ fn become_owner(name: &std::ffi::CStr, spec: &RunSpec) -> Result<Signals> {
     os::name_self(name);
     os::set_title(&format!("{} {}", name.to_string_lossy(), spec.record.run_id));
     let signals = os::adopt_orphans().and_then(|()| Signals::of_an_owner());
-    signals.map_err(Error::system("start a supervisor"))
+    signals.map_err(daemon::cannot_start)
 }
 
 /// Returns when the supervisor is dead, with the outcome that the guard killed it for, if it did.

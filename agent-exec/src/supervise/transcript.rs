@@ -229,8 +229,8 @@ impl<'a, 'b> Transcript<'a, 'b> {
             (Some(Verdict::Success), _, None) => return Outcome::Completed,
             (_, Exit::Ended(outcome), _) => return outcome,
             (Some(Verdict::Stopped(failure)), ..) => failure,
-            (Some(Verdict::Success), _, Some(reason)) => cut(reason),
-            (_, _, Some(reason)) if code == Some(0) => cut(reason),
+            (Some(Verdict::Success), _, Some(reason)) => diagnosis::cut(reason),
+            (_, _, Some(reason)) if code == Some(0) => diagnosis::cut(reason),
             (Some(Verdict::Failure(message)), ..) => diagnosis::failure(kind, &message),
             (None, Exit::Dismissed, _) => return Outcome::Cancelled,
             (None, Exit::Itself(status), _) if !status.success() => {
@@ -262,10 +262,6 @@ impl<'a, 'b> Transcript<'a, 'b> {
         }
         outcome
     }
-}
-
-fn cut(reason: &str) -> Failure {
-    diagnosis::failure(FailureKind::AnswerCut, &format!("The model was stopped ({reason})."))
 }
 
 impl Listener for Transcript<'_, '_> {

@@ -8,6 +8,11 @@ use crate::{Failure, FailureKind, Vendor};
 
 const LONGEST_MESSAGE: usize = 1500;
 
+/// An answer that the provider ended early, for the `reason` that it gave.
+pub fn cut(reason: &str) -> Failure {
+    failure(FailureKind::AnswerCut, &format!("The model was stopped ({reason})."))
+}
+
 /// A failure in a CLI's own words.
 pub fn failure(kind: FailureKind, message: &str) -> Failure {
     Failure::new(kind, shorten(message, LONGEST_MESSAGE))

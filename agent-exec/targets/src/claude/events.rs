@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::invocation::SCHEMA;
 use crate::saved::unix_time;
-use crate::{Activity, FailureKind, Usage, shorten, take_text, tool_call};
+use crate::{Activity, FailureKind, Usage, diagnosis, shorten, take_text, tool_call};
 
 /// A limit that the user set in the Console has neither a status nor a class of its own.
 const SPENDING_LIMIT: &str = "API Error: 400 You have reached your specified";
@@ -106,8 +106,8 @@ fn result(mut event: Value) -> Vec<Activity> {
     if event["is_error"] == false {
         match event["stop_reason"].as_str() {
             Some(reason @ ("max_tokens" | "model_context_window_exceeded" | "refusal")) => {
-                let why = format!("The model was stopped ({reason}).");
-                activities.extend([Activity::Cause(FailureKind::AnswerCut), Activity::Failed(why)]);
+                let cut = diagnosis::cut(reason);
+                activities.extend([Activity::Cause(cut.kind), Activity::Failed(cut.message)]);
             }
             _ => {
                 activities.extend(text.map(Activity::EndedWith));
