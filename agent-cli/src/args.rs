@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use agent_exec::State;
-use agent_policy::{Access, Role, Thinking};
+use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand};
+use depute::store::State;
+use depute::{Kind, Problem, Result, span};
 
-use depute::problem::{Kind, Problem, Result};
-use depute::span;
+use crate::field_flags::FieldFlags;
 
 const EXAMPLES: &str = "Examples:
   depute run reviewer --diff --target codex
@@ -92,12 +92,6 @@ pub(crate) struct NewRun {
     pub(crate) agent: String,
     #[command(flatten)]
     pub(crate) job: JobFlags,
-    /// claude, codex, gemini or a custom target. A comma list asks each of them, and isolates writers
-    #[arg(short, long, value_delimiter = ',')]
-    pub(crate) target: Vec<String>,
-    /// Write in a git worktree, for `diff` and `apply` afterwards
-    #[arg(long)]
-    pub(crate) isolate: bool,
 }
 
 #[derive(Debug, Args)]
@@ -106,9 +100,6 @@ pub(crate) struct Resume {
     pub(crate) id: String,
     #[command(flatten)]
     pub(crate) job: JobFlags,
-    /// The conversation's own target, since a follow-up stays there
-    #[arg(short, long, hide = true)]
-    pub(crate) target: Option<String>,
     /// Print the new run's id and return
     #[arg(long)]
     pub(crate) detach: bool,
@@ -122,51 +113,8 @@ pub(crate) struct JobFlags {
     /// More words of the task, or more arguments for --command
     #[arg(value_name = "WORDS")]
     pub(crate) words: Vec<String>,
-    /// Add the change under review: uncommitted work, or else the branch (with --fail-on, both). Or give BASE or A...B
-    #[arg(long, value_name = "BASE", num_args = 0..=1, require_equals = true, default_missing_value = "")]
-    pub(crate) diff: Option<String>,
-    /// Add a text file or an image, or `-` for standard input. May be repeated
-    #[arg(long, value_name = "FILE")]
-    pub(crate) attach: Vec<PathBuf>,
-    /// Let it read this directory too. May be repeated
-    #[arg(long, value_name = "DIR")]
-    pub(crate) add_dir: Vec<PathBuf>,
-    /// Exit 5 on a finding of this priority or a worse one (0 is the worst, 3 the mildest)
-    #[arg(long, value_name = "PRIORITY", value_parser = depute_review::parse_priority)]
-    pub(crate) fail_on: Option<u8>,
-    /// read_only (the default) or workspace_write
-    #[arg(long)]
-    pub(crate) access: Option<Access>,
-    /// worker, reviewer or advisor. The stricter of this and the agent's holds
-    #[arg(long)]
-    pub(crate) role: Option<Role>,
-    /// A model or an alias, with an optional :LEVEL. Of a comma list, each target takes its own
-    #[arg(short, long)]
-    pub(crate) model: Option<String>,
-    /// off, minimal, low, medium, high, xhigh or max
-    #[arg(long, value_name = "LEVEL")]
-    pub(crate) thinking: Option<Thinking>,
-    /// Narrow the tools to this comma list
-    #[arg(long, value_name = "LIST")]
-    pub(crate) tools: Option<String>,
-    /// Seconds, or a span such as 90s or 1h. The default is 15m
-    #[arg(long, value_name = "SPAN", value_parser = span::parse)]
-    pub(crate) timeout: Option<Duration>,
-    /// Ask for a plan: read-only, and no other agents
-    #[arg(long)]
-    pub(crate) plan: bool,
-    /// JSON Schema or JTD for the answer, unless the agent has its own
-    #[arg(long, value_name = "FILE")]
-    pub(crate) schema: Option<PathBuf>,
-    /// Allow web search and fetch
-    #[arg(long)]
-    pub(crate) web: bool,
-    /// Wait for a slot instead of exiting 75
-    #[arg(long)]
-    pub(crate) queue: bool,
-    /// Take the task from this workflow command, with PROMPT as its arguments
-    #[arg(long, value_name = "NAME")]
-    pub(crate) command: Option<String>,
+    #[command(flatten)]
+    pub(crate) fields: FieldFlags,
     #[command(flatten)]
     pub(crate) caller: CallerFlags,
     /// Show what would run, and start nothing
@@ -330,17 +278,11 @@ pub(crate) enum Workflows {
 #[derive(Debug, Args)]
 pub(crate) struct Setup {
     /// The CLI that is to delegate
-    pub(crate) client: Client,
+    #[arg(value_parser = PossibleValuesParser::new(depute::mcp_clients()))]
+    pub(crate) client: String,
     /// Take the registration out again
     #[arg(long)]
     pub(crate) remove: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Client {
-    Claude,
-    Codex,
-    Gemini,
 }
 
 #[derive(Debug, Args)]

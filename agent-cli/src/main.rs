@@ -1,18 +1,22 @@
 //! `depute`: hand one bounded job to another coding agent, from a shell or over MCP.
 //!
 //! The `depute` library has the rules. The front ends ([`commands`], [`mcp`]) turn their input
-//! into an [`depute::order::Order`], and share all that follows.
+//! into an [`depute::Order`], and share all that follows.
 
 mod args;
 mod commands;
+mod field_flags;
+mod interrupts;
 mod mcp;
+mod process_title;
+mod program;
 mod show;
 mod top;
 
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    agent_exec::serve_if_asked();
+    depute::serve_if_asked();
     let (outcome, json) = match args::parse() {
         Ok(cli) => (commands::dispatch(cli.command, cli.dir, cli.json), cli.json),
         Err(problem) => (Err(problem), true),

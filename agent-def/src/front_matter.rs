@@ -1,6 +1,5 @@
 //! Reads front matter key by key into fields, recovering those that are not valid YAML.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 
 use serde_json::Value;
@@ -8,6 +7,7 @@ use serde_json::Value;
 use crate::entry::{self, Entry};
 use crate::fields::Field;
 use crate::key::Key;
+use crate::without_escapes;
 use crate::yaml::{self, Fault, MAX_NODES};
 use crate::{Problem, description, excerpt, recovery};
 
@@ -17,7 +17,8 @@ pub(crate) fn read(
     line: usize,
     warnings: &mut Vec<Problem>,
 ) -> Result<Vec<Field>, Problem> {
-    let head = &*without_colours(head);
+    // Text copied from a terminal may bring its colours along.
+    let head = &*without_escapes(head, |end| end == 'm');
     // Other escape codes could hide a key from this reader while a terminal shows it plainly.
     if let Some(at) = head.find('\x1b') {
         let problem = Problem::new("the front matter holds terminal escape codes", "remove them");
@@ -144,14 +145,4 @@ fn invalid(entry: &Entry<'_>, key: Option<Key>) -> Problem {
     };
     let outcome = if key.is_some() { "was recovered" } else { "was ignored" };
     Problem::new(["`", &name, "` is not valid YAML and ", outcome].concat(), fix)
-}
-
-/// Text copied from a terminal may bring its colours along.
-fn without_colours(text: &str) -> Cow<'_, str> {
-    let Some((plain, coloured)) = text.split_once("\x1b[") else { return text.into() };
-    let pieces = coloured.split("\x1b[").flat_map(|piece| {
-        let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
-        rest.strip_prefix('m').map_or(["\x1b[", piece], |rest| ["", rest])
-    });
-    std::iter::once(plain).chain(pieces).collect()
 }

@@ -25,6 +25,7 @@
 mod definition;
 mod description;
 mod entry;
+mod escapes;
 mod fence;
 mod fields;
 mod format;
@@ -45,6 +46,7 @@ mod writer;
 mod yaml;
 
 pub use definition::{Definition, Family, Source, Spawns};
+pub use escapes::without_escapes;
 pub use format::{Format, MAX_BYTES, check_size};
 pub use names::tool_list;
 pub use parser::{Parsed, Parser, parse};

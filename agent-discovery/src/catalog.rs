@@ -1,10 +1,11 @@
 //! The merge: every definition is read, and the first of each name wins.
 
 use std::collections::HashSet;
-use std::num::NonZero;
-use std::{panic, thread};
 
 use agent_def::{Definition, Problem, excerpt};
+
+use rayon::prelude::*;
+use rayon::{ThreadBuilder, ThreadPoolBuilder};
 
 use crate::entry::{self, Entry};
 use crate::finding::shown;
@@ -88,26 +89,17 @@ fn load_all<K: Kind>(
         let load = |file| entry::load(file, place.source, detail, &mut buffer, &mut findings);
         (files.iter().map(load).collect::<Vec<Option<K>>>(), findings)
     };
-    let threads = match files.len() / FILES_PER_THREAD {
-        0 | 1 => 1,
-        wanted => thread::available_parallelism().map_or(1, NonZero::get).min(wanted).min(8),
+    let alone = || vec![load(files)];
+    let together = || files.par_chunks(FILES_PER_THREAD).map(load).collect();
+    let batches = match files.len() / FILES_PER_THREAD {
+        0 | 1 => alone(),
+        _ => ThreadPoolBuilder::new()
+            .build_scoped(ThreadBuilder::run, |pool| pool.install(together))
+            .unwrap_or_else(|_| alone()),
     };
-    let mut batches = files.chunks(files.len().div_ceil(threads).max(1));
-    thread::scope(|scope| {
-        let own = batches.next();
-        let spawn =
-            |batch| (batch, thread::Builder::new().spawn_scoped(scope, move || load(batch)));
-        let others: Vec<_> = batches.map(spawn).collect();
-        let joined = others.into_iter().map(|(batch, thread)| match thread {
-            Ok(thread) => thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause)),
-            Err(_) => load(batch),
-        });
-        let keep = |(definitions, found)| {
-            findings.extend(found);
-            definitions
-        };
-        own.map(load).into_iter().chain(joined).map(keep).collect()
-    })
+    let (definitions, found): (Vec<_>, Vec<_>) = batches.into_iter().unzip();
+    findings.extend(found.into_iter().flatten());
+    definitions
 }
 
 /// A lookup reads `a:b` as `b` from source or plugin `a` first. A definition that is literally

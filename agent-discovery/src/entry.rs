@@ -12,7 +12,7 @@ use crate::{Finding, Override, file};
 /// An agent or a [`Command`](crate::Command) that was found.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry<T = Definition> {
-    /// What the file says, with the user's `model` and `thinking` in place of its own.
+    /// What the file says.
     pub definition: T,
     /// Who supplied it.
     pub source: Source,

@@ -36,6 +36,16 @@ impl Roots {
         }
     }
 
+    /// Puts the user's folder of a family elsewhere, if its tool lets it be moved.
+    pub fn move_user_folder(&mut self, family: Family, folder: Option<PathBuf>) {
+        match family {
+            Family::Xcsh => {}
+            Family::Claude => self.claude_dir = folder,
+            Family::Codex => self.codex_dir = folder,
+            Family::Gemini => self.gemini_dir = folder,
+        }
+    }
+
     /// The user's folder of a family, which holds its `agents` and `commands`.
     pub fn user_folder(&self, family: Family) -> PathBuf {
         let moved = match family {

@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use depute_targets::DEPTH_VARIABLE;
+use depute_targets::{DEPTH_VARIABLE, Environment};
 use nix::unistd::{Pid, getppid};
 
 use crate::os::{self, Process};
@@ -12,15 +12,9 @@ pub(crate) const SUPERVISOR: &CStr = c"depute-super";
 
 /// Whether this process descends from a run. Guards and supervisors adopt orphans, so neither
 /// detaching nor clearing the environment hides that.
-pub fn inside_a_run() -> bool {
-    std::env::var_os(DEPTH_VARIABLE).is_some_and(|depth| !depth.is_empty() && depth != "0")
+pub fn inside_a_run(env: &Environment) -> bool {
+    env.get(DEPTH_VARIABLE).is_some_and(|depth| depth != "0")
         || line_of(getppid()).any(|process| is_owner(&process))
-}
-
-/// Keeps a prompt that was typed as an argument from the process list, by showing `title` there.
-/// Call it once the arguments have been read.
-pub fn hide_arguments(title: &str) {
-    os::set_title(title);
 }
 
 /// A process and its ancestors.

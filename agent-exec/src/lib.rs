@@ -33,7 +33,6 @@
 mod ancestry;
 mod boundary;
 mod error;
-mod material;
 mod os;
 mod readiness;
 mod record;
@@ -45,21 +44,20 @@ mod store;
 mod supervise;
 
 pub use agent_admission::{Busy, Limits};
-pub use ancestry::{hide_arguments, inside_a_run};
+pub use ancestry::inside_a_run;
 pub use boundary::Privacy;
 pub use depute_sandbox::{confinement, has_exceptions};
 pub use depute_targets::{
-    Activity, Checkup, Failure, FailureKind, Image, Lines, MAX_ANSWER_BYTES, Server, Skill,
-    TargetSettings, Targets, Usage, parse_json_line, shorten,
+    Activity, Checkup, Environment, Failure, FailureKind, Image, Lines, MAX_ANSWER_BYTES, Server,
+    Skill, TargetSettings, Targets, Usage, parse_json_line, shorten,
 };
 pub use error::{Error, Result};
-pub use material::{MAX_DIFF_BYTES, Material, omissions, read_text};
 pub use os::Watch;
 pub use readiness::{Wake, poll_any};
 pub use record::{Answer, Ending, Outcome, Record, State};
 pub use run_id::RunId;
 pub use runner::{Job, Mode, Options, Preview, Runner, Started, title_of};
-pub use signals::Signals;
+use signals::Signals;
 pub use store::{
     Applied, Batch, BatchTask, CANCEL_PATIENCE, Changes, Event, Landing, LogReader, RETENTION,
     RunView, Settled, Store, Subject, Swept, Until, Waiter,

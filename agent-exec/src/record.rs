@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use agent_admission::BirthToken;
 use agent_policy::{Access, Role, Source};
+use depute_targets::{Driver, event_in};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,8 @@ pub struct Record {
     pub source: Source,
     /// The CLI that it runs on.
     pub target: String,
+    /// The name of that target's driver. Without one it is the driver of the target's own name.
+    pub driver: Option<String>,
     /// The model that it asked for. `None` is the target's default.
     pub model: Option<String>,
     /// Its role.
@@ -95,7 +98,12 @@ impl Record {
 
     /// What one line of its log means. `None` for a line that is no event.
     pub fn activities(&self, line: &[u8]) -> Option<Vec<Activity>> {
-        Activity::of_line(depute_targets::vendor(&self.target)?, line)
+        let driver = self.driver().filter(|driver| driver.facts().has_events)?;
+        Some(driver.activities(event_in(line)?))
+    }
+
+    pub(crate) fn driver(&self) -> Option<&'static dyn Driver> {
+        depute_targets::driver(self.driver.as_ref().unwrap_or(&self.target))
     }
 
     pub(crate) fn ended(self, outcome: Outcome) -> Self {

@@ -1,11 +1,12 @@
 //! A grant, turned into all that a supervisor needs.
 
 use agent_admission::Limits;
-use agent_policy::{Access, FollowUp};
+use agent_policy::Access;
 use depute_targets::{Assignment, Folders, Server};
 use serde::{Deserialize, Serialize};
 
 use crate::boundary::Scope;
+use crate::store::StoredTerms;
 use crate::{Record, Store};
 
 /// It crosses from the starter to the guard, and holds no secret: the child's environment is
@@ -24,7 +25,7 @@ pub(crate) struct RunSpec {
     pub(crate) revision: Option<String>,
     pub(crate) scope: Scope,
     pub(crate) job: Assignment,
-    pub(crate) terms: Option<FollowUp>,
+    pub(crate) terms: Option<StoredTerms>,
     /// The MCP server through which it starts other runs, if it may.
     pub(crate) server: Option<Server>,
 }

@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::boundary::{Privacy, ProjectSignIn, Scope, kernel_rules};
 use crate::run_spec::RunSpec;
+use crate::store::StoredTerms;
 use crate::supervise::{Feed, Work, hand_over};
 use crate::{BatchTask, Caller, Detach, Error, Record, Result, RunId, Server, Store};
 use crate::{Subject, Targets, Until};
@@ -29,7 +30,7 @@ pub struct Runner {
     pub limits: Limits,
     /// The programs that can be run.
     pub targets: Targets,
-    /// How guards come to be.
+    /// The program that supervises them.
     pub detach: Detach,
     /// The MCP server for children that may start others. It must take `--via SOCKET`, to
     /// [`relay`](crate::relay), and `--for-run ID`, to serve a [`NestedCaller`](crate::NestedCaller).
@@ -127,6 +128,8 @@ impl Runner {
         let mut scope = Scope::new(grant, &privacy)?;
         let worktree = options.resumes.as_ref().and_then(|earlier| earlier.worktree.clone());
         let run_id = RunId::random();
+        let mut job = self.targets.assign(self.store.environment(), grant, run_id.as_str())?;
+        let facts = job.driver().facts();
         let mut record = Record {
             conversation: options.resumes.map_or(run_id.clone(), |earlier| earlier.conversation),
             run_id,
@@ -134,6 +137,7 @@ impl Runner {
             agent: grant.agent().definition.name.clone(),
             source: grant.agent().source,
             target: grant.target().to_owned(),
+            driver: Some(facts.name.to_owned()),
             model: grant.model().map(str::to_owned),
             role: grant.role(),
             access: grant.access(),
@@ -150,7 +154,7 @@ impl Runner {
             owners: Vec::new(),
             ending: None,
         };
-        let mut job = self.targets.assign(grant, record.run_id.as_str())?;
+
         let sign_in = ProjectSignIn::find(&job, &privacy, deadline)?;
         record.notes.extend(sign_in.notes);
         scope.secrets = [options.secrets, sign_in.secret].concat();
@@ -161,18 +165,16 @@ impl Runner {
         scope.needed.extend(needed.flat_map(|dir| dir.canonicalize()));
         (job.instructions, job.skills, job.images) =
             (options.instructions, options.skills, options.images);
-        if job.vendor().is_none() && !job.images.is_empty() {
-            let why = format!(
-                "The custom target \"{}\" takes no images. Choose another target.",
-                record.target
-            );
+        if !facts.takes_images && !job.images.is_empty() {
+            let why =
+                format!("The target \"{}\" takes no images. Choose another target.", record.target);
             return Err(Error::Unenforceable(why));
         }
         Ok(Job(Box::new(RunSpec {
             job,
             scope,
             revision: options.revision.filter(|_| grant.access() == Access::ReadOnly),
-            terms: depute_targets::vendor(grant.target()).map(|_| grant.follow_up()),
+            terms: facts.has_conversations.then(|| StoredTerms(grant.follow_up())),
             server: self.server.clone().filter(|_| grant.tools().contains(&Tool::Task)),
             record,
             store: self.store.clone(),
@@ -188,11 +190,10 @@ impl Runner {
     pub fn start(&self, Job(mut spec): Job, mode: Mode) -> Result<Started> {
         spec.attended = mode == Mode::Attended;
         spec.record.background = mode == Mode::Background;
-        self.hand_over(Subject::Run(spec.record.run_id.clone()), Work::Run(spec), self.detach, mode)
+        self.hand_over(Subject::Run(spec.record.run_id.clone()), Work::Run(spec), mode)
     }
 
-    /// Queues named jobs, `at_once` at a time, from a process of their own. `main` must begin
-    /// with [`serve_if_asked`](crate::serve_if_asked).
+    /// Queues named jobs, `at_once` at a time, from a process of their own.
     pub fn start_batch(
         &self,
         mut jobs: Vec<(String, Job)>,
@@ -217,12 +218,12 @@ impl Runner {
         let spooled = dir.create(&tasks).and_then(|()| feed.spool(jobs.iter().map(|j| &*j.1.0)));
         spooled
             .and_then(|()| self.store.add_to_index(&feed.batch_id))
-            .and_then(|()| self.hand_over(subject, Work::Batch(feed), Detach::Exec, mode))
+            .and_then(|()| self.hand_over(subject, Work::Batch(feed), mode))
             .inspect_err(|_| dir.remove())
     }
 
-    fn hand_over(&self, subject: Subject, work: Work, how: Detach, mode: Mode) -> Result<Started> {
-        let caller = hand_over(work, how)?;
+    fn hand_over(&self, subject: Subject, work: Work, mode: Mode) -> Result<Started> {
+        let caller = hand_over(&work, &self.detach, self.store.environment())?;
         if caller.is_none() {
             // The run exists if its supervisor got as far as its record. The guard then ends it.
             self.store.wait(std::slice::from_ref(&subject), Until::All, None, &[])?;

@@ -1,4 +1,4 @@
-//! Signals as something to wait for.
+//! Signals as something to wait for, in the processes that own a run or a batch.
 
 use std::io::{self, Read};
 use std::os::fd::AsFd;
@@ -12,33 +12,25 @@ use signal_hook::{SigId, flag, low_level};
 use crate::Wake;
 
 const INTERRUPTS: [Signal; 2] = [Signal::SIGINT, Signal::SIGTERM];
+const OTHERS: [Signal; 4] = [Signal::SIGCHLD, Signal::SIGHUP, Signal::SIGPIPE, Signal::SIGXFSZ];
 
 /// The actions of the latest [`Signals`], and the end of its pipe that they need to stay open.
 static REGISTERED: Mutex<(Vec<SigId>, Option<Arc<UnixStream>>)> = Mutex::new((Vec::new(), None));
 
 /// Catches signals for the whole process. A process has one at a time: the latest.
 #[derive(Debug)]
-pub struct Signals {
+pub(crate) struct Signals {
     arrivals: Arc<UnixStream>,
     is_interrupted: Arc<AtomicBool>,
 }
 
 impl Signals {
-    /// Catches Ctrl-C and `SIGTERM` from now on.
-    pub fn interrupts() -> io::Result<Self> {
-        Self::catch(&[])
-    }
-
-    /// Also catches news of children, and survives hang-ups and file size limits.
+    /// Catches interrupts and news of children, and survives hang-ups and file size limits.
     pub(crate) fn of_an_owner() -> io::Result<Self> {
-        Self::catch(&[Signal::SIGCHLD, Signal::SIGHUP, Signal::SIGPIPE, Signal::SIGXFSZ])
-    }
-
-    fn catch(others: &[Signal]) -> io::Result<Self> {
         let (reader, writer) = UnixStream::pair()?;
         reader.set_nonblocking(true)?;
         let signals = Self { arrivals: reader.into(), is_interrupted: Arc::default() };
-        let (all, mut actions) = (INTERRUPTS.iter().chain(others).copied(), Vec::new());
+        let (all, mut actions) = (INTERRUPTS.iter().chain(&OTHERS).copied(), Vec::new());
         // Actions run in this order, so whoever is woken finds the flag set.
         for signal in INTERRUPTS {
             actions.push(flag::register(signal as i32, Arc::clone(&signals.is_interrupted))?);
@@ -52,12 +44,12 @@ impl Signals {
     }
 
     /// Is ready when a signal has come.
-    pub fn wake(&self) -> Wake<'_> {
+    pub(crate) fn wake(&self) -> Wake<'_> {
         Wake::Readable(self.arrivals.as_fd())
     }
 
     /// Forgets the signals that have come, and says whether one of them asked for an end.
-    pub fn interrupted(&self) -> bool {
+    pub(crate) fn interrupted(&self) -> bool {
         let _ = (&*self.arrivals).read(&mut [0; 1024]);
         self.is_interrupted.swap(false, Ordering::SeqCst)
     }

@@ -25,7 +25,7 @@ pub fn decide(
 
     let mut notes = Vec::new();
     let Rights { role, access, tools, spawns, plan } =
-        rights(request, &agent.definition, parent, host.max_depth, &mut notes)?;
+        rights(request, &agent.definition, parent, host, &mut notes)?;
     if access == Access::WorkspaceWrite {
         workspace::check_writable(&request.cwd, parent, host)?;
     } else if request.isolate && request.access != Some(Access::WorkspaceWrite) {
@@ -34,7 +34,7 @@ pub fn decide(
 
     let target = target_choice::choose(request, agent, host, &mut notes)?;
     target_choice::check_holds(target, &tools, host, &mut notes)?;
-    needs::check(request, &agent.definition, target, &tools, &mut notes)?;
+    needs::check(&host.vocabulary(), request, &agent.definition, target, &tools, &mut notes)?;
     check_length(&request.prompt, target)?;
     let (model, thinking) = model::choose(request, agent, target, host, &mut notes)?;
 

@@ -1,16 +1,15 @@
 //! Continuing a conversation without gaining rights.
 
-use serde::{Deserialize, Serialize};
-
-use crate::tool::allowed_by;
-use crate::{Access, Agent, Grant, Refusal, Request, Tool};
+use crate::{Access, Agent, Grant, Host, Refusal, Request, Tool};
 
 /// The terms of a finished run, kept so that a follow-up can be decided afresh within them.
 /// It holds the agent as it was, since its file may have changed or gone.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct FollowUp {
-    agent: Agent,
-    terms: Request,
+    /// The agent of the conversation.
+    pub agent: Agent,
+    /// A request for all that the run was granted, without its prompt.
+    pub terms: Request,
 }
 
 impl Grant {
@@ -37,14 +36,10 @@ impl Grant {
 }
 
 impl FollowUp {
-    /// The agent of the conversation.
-    pub fn agent(&self) -> &Agent {
-        &self.agent
-    }
-
     /// The request to [`decide`](crate::decide): `asked` where it narrows the earlier terms, and
     /// those terms elsewhere. The directory is always the earlier one.
-    pub fn request(&self, asked: Request) -> Result<Request, Refusal> {
+    pub fn request(&self, asked: Request, host: &Host) -> Result<Request, Refusal> {
+        let names = host.vocabulary();
         let before = self.terms.clone();
         if asked.target.is_some() && asked.target != before.target {
             return Err(Refusal::Unchangeable("target"));
@@ -67,8 +62,8 @@ impl FollowUp {
         let now_a_reader = role > before.role;
         let access =
             asked.access.or(if now_a_reader { Some(Access::ReadOnly) } else { before.access });
-        let mut tools = allowed_by(before.tools.as_deref().unwrap_or_default());
-        let narrowed = asked.tools.as_deref().map(allowed_by);
+        let mut tools = names.allowed_by(before.tools.as_deref().unwrap_or_default());
+        let narrowed = asked.tools.as_deref().map(|list| names.allowed_by(list));
         tools.retain(|tool| {
             narrowed.as_ref().is_none_or(|narrowed| narrowed.contains(tool))
                 && (!tool.writes() || access == Some(Access::WorkspaceWrite))

@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use crate::MAX_PROMPT_BYTES;
+use crate::tool::Vocabulary;
+use crate::{MAX_PROMPT_BYTES, PROTECTED, Tool};
 
 /// The facts about a machine that a decision rests on.
 #[derive(Clone, Debug)]
@@ -34,6 +35,14 @@ impl Host {
             own_files: Vec::new(),
         }
     }
+
+    pub(crate) fn vocabulary(&self) -> Vocabulary {
+        Vocabulary(self.targets.iter().flat_map(|target| target.tool_names).collect())
+    }
+
+    pub(crate) fn protected_names(&self) -> impl Iterator<Item = &&str> {
+        PROTECTED.iter().chain(self.targets.iter().flat_map(|target| target.folders))
+    }
 }
 
 /// What policy needs to know of a target.
@@ -49,6 +58,10 @@ pub struct TargetProfile {
     pub model_names: &'static [&'static str],
     /// The `provider/` that may stand before one of those names.
     pub providers: &'static [&'static str],
+    /// The names under which a project keeps its hooks and settings, besides [`PROTECTED`].
+    pub folders: &'static [&'static str],
+    /// Its own names for tools. Any agent file or request may use them.
+    pub tool_names: &'static [(Tool, &'static str)],
     /// Aliases, and the model that each stands for.
     pub models: BTreeMap<String, String>,
     /// The longest prompt that it takes, in characters.
@@ -64,6 +77,8 @@ impl TargetProfile {
             installed: true,
             model_names: &[],
             providers: &[],
+            folders: &[],
+            tool_names: &[],
             models: BTreeMap::new(),
             max_prompt_chars: MAX_PROMPT_BYTES,
         }

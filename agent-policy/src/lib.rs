@@ -42,7 +42,7 @@ mod tool;
 mod words;
 mod workspace;
 
-pub use agent_def::{Definition, Family, Source, Spawns};
+pub use agent_def::{Definition, Family, Source, Spawns, Unsupported};
 pub use credential::holds_credential;
 pub use decide::decide;
 pub use follow_up::FollowUp;
@@ -51,7 +51,7 @@ pub use host::{Host, TargetKind, TargetProfile};
 pub use limits::{DEFAULT_TIMEOUT, MAX_PROMPT_BYTES, MAX_TIMEOUT};
 pub use parent::Parent;
 pub use path_rules::{Forbids, PathRule, PathRules};
-pub use protected::{PROTECTED, is_protected};
+pub use protected::{PROTECTED, has_part_among, is_protected};
 pub use refusal::{Refusal, RefusalKind};
 pub use request::{Agent, Preferences, Request};
 pub use rights::NOT_NESTED;

@@ -2,11 +2,12 @@
 
 use agent_def::Definition;
 
-use crate::tool::{Meaning, meaning};
+use crate::tool::{Meaning, Vocabulary};
 use crate::{Refusal, Request, TargetKind, TargetProfile, Tool, Tools};
 
 /// Notes each such thing, and refuses an agent that is left with none of its tools.
 pub(crate) fn check(
+    names: &Vocabulary,
     request: &Request,
     definition: &Definition,
     target: &TargetProfile,
@@ -22,7 +23,7 @@ pub(crate) fn check(
         return Ok(());
     }
 
-    let is_a_tool = |name: &&String| meaning(name) != Meaning::Whole(&[Tool::SubmitResult]);
+    let is_a_tool = |name: &&String| names.meaning(name) != Meaning::Whole(&[Tool::SubmitResult]);
     let wanted: Vec<_> = definition.tools.iter().flatten().filter(is_a_tool).cloned().collect();
     let wants_none =
         request.tools.as_ref().is_some_and(|own| !own.iter().any(|name| is_a_tool(&name)));

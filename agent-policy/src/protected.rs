@@ -8,10 +8,15 @@ pub const PROTECTED: [&str; 6] = [".git", ".claude", ".codex", ".gemini", ".xcsh
 
 /// Whether a part of `path` is one of [`PROTECTED`], in any spelling that a file system accepts.
 pub fn is_protected(path: &Path) -> bool {
+    has_part_among(path, &PROTECTED)
+}
+
+/// As [`is_protected`], for other `names`.
+pub fn has_part_among(path: &Path, names: &[&str]) -> bool {
     path.iter().any(|part| {
         // The file systems of macOS fold `ſ` to `s`, and one of them skips invisible marks.
         let part = part.to_string_lossy().to_uppercase().replace(is_invisible, "");
-        PROTECTED.iter().any(|name| name.eq_ignore_ascii_case(&part))
+        names.iter().any(|name| name.eq_ignore_ascii_case(&part))
     })
 }
 

@@ -3,12 +3,11 @@
 use std::{path::PathBuf, time::Duration};
 
 use agent_def::{Definition, Family, Source};
-use serde::{Deserialize, Serialize};
 
 use crate::{Access, Role, Thinking};
 
 /// One job, as its caller described it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Request {
     /// The task, with everything that the child needs to know.
     pub prompt: String,
@@ -37,7 +36,6 @@ pub struct Request {
     /// Write in a worktree instead of the working directory.
     pub isolate: bool,
     /// More directories that it may read, absolute and with links resolved.
-    #[serde(default)]
     pub add_dirs: Vec<PathBuf>,
 }
 
@@ -49,7 +47,7 @@ impl Request {
 }
 
 /// A definition, and where it came from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Agent {
     /// What its file says.
     pub definition: Definition,
@@ -62,7 +60,6 @@ pub struct Agent {
     /// What the user's own settings say about it.
     pub preferences: Preferences,
     /// The folder of the plugin that it is part of, which it may read.
-    #[serde(default)]
     pub plugin_root: Option<PathBuf>,
 }
 
@@ -82,7 +79,7 @@ impl Agent {
 }
 
 /// The user's choices for one agent. They yield to a request and outrank the definition.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Preferences {
     /// The CLI to run on.
     pub target: Option<String>,

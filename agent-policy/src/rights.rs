@@ -2,8 +2,8 @@
 
 use agent_def::{Definition, Spawns};
 
-use crate::tool::{Meaning, allowed_by, denied_by, meaning};
-use crate::{Access, Parent, Refusal, Request, Role, Tool, Tools};
+use crate::tool::{Meaning, Vocabulary};
+use crate::{Access, Host, Parent, Refusal, Request, Role, Tool, Tools};
 
 /// The note of an agent that could start others, under the default `max_depth`.
 pub const NOT_NESTED: &str = "can't start other agents (max_depth is 1)";
@@ -20,9 +20,10 @@ pub(crate) fn rights(
     request: &Request,
     definition: &Definition,
     parent: &Parent,
-    max_depth: u32,
+    host: &Host,
     notes: &mut Vec<String>,
 ) -> Result<Rights, Refusal> {
+    let (names, max_depth) = (&host.vocabulary(), host.max_depth);
     let role = role(request, definition, notes);
     let plan = request.plan || parent.plan;
     let wants_write = request.access == Some(Access::WorkspaceWrite);
@@ -31,17 +32,17 @@ pub(crate) fn rights(
         let whom = unknown.map_or(format!("the role {role}"), |written| {
             format!("the agent's unknown role {written:?}, which counts as advisor")
         });
-        refuse_writing(request, whom)?;
+        refuse_writing(names, request, whom)?;
     } else if definition.read_only {
-        refuse_writing(request, format!("the agent \"{}\"", definition.name))?;
+        refuse_writing(names, request, format!("the agent \"{}\"", definition.name))?;
     }
     if wants_write {
         parent.check_may_write()?;
     }
 
-    let denied = denied_by(&definition.disallowed_tools);
-    let requested = request.tools.as_deref().map(allowed_by);
-    let listed = definition.tools.as_deref().map(allowed_by);
+    let denied = names.denied_by(&definition.disallowed_tools);
+    let requested = request.tools.as_deref().map(|list| names.allowed_by(list));
+    let listed = definition.tools.as_deref().map(|list| names.allowed_by(list));
     let within = |limit: &Option<Tools>, tool| limit.as_ref().is_none_or(|set| set.contains(&tool));
     let permitted =
         |tool| !denied.contains(&tool) && within(&requested, tool) && within(&parent.tools, tool);
@@ -85,8 +86,8 @@ pub(crate) fn rights(
     if request.web && !tools.iter().any(|tool| tool.is_web()) {
         notes.push("no web access (no web tool is allowed)".to_owned());
     }
-    note_dropped(definition.tools.iter().chain(&request.tools).flatten(), &tools, notes);
-    note_denied_whole(&definition.disallowed_tools, notes);
+    note_dropped(names, definition.tools.iter().chain(&request.tools).flatten(), &tools, notes);
+    note_denied_whole(names, &definition.disallowed_tools, notes);
     Ok(Rights { role, access, tools, spawns, plan })
 }
 
@@ -105,11 +106,11 @@ fn role(request: &Request, definition: &Definition, notes: &mut Vec<String>) -> 
 }
 
 /// Asking a reader to write is a mistake worth stopping for, not one to narrow in silence.
-fn refuse_writing(request: &Request, whom: String) -> Result<(), Refusal> {
+fn refuse_writing(names: &Vocabulary, request: &Request, whom: String) -> Result<(), Refusal> {
     if request.access == Some(Access::WorkspaceWrite) {
         return Err(Refusal::ReadOnly { wanted: "write access".into(), whom });
     }
-    let may_write = |written: &&String| match meaning(written) {
+    let may_write = |written: &&String| match names.meaning(written) {
         Meaning::Everything => false,
         Meaning::Whole(tools) | Meaning::Part(tools) => tools.iter().any(|tool| tool.writes()),
         Meaning::Foreign => true,
@@ -121,13 +122,14 @@ fn refuse_writing(request: &Request, whom: String) -> Result<(), Refusal> {
 }
 
 fn note_dropped<'a>(
+    names: &Vocabulary,
     written: impl Iterator<Item = &'a String>,
     granted: &Tools,
     notes: &mut Vec<String>,
 ) {
     let mut seen = std::collections::HashSet::new();
     let dropped: Vec<&str> = written
-        .filter(|name| match meaning(name) {
+        .filter(|name| match names.meaning(name) {
             Meaning::Everything => false,
             Meaning::Whole(tools) | Meaning::Part(tools) => {
                 !tools.iter().any(|tool| granted.contains(tool))
@@ -142,7 +144,7 @@ fn note_dropped<'a>(
     }
 }
 
-fn note_denied_whole(disallowed: &[String], notes: &mut Vec<String>) {
-    let parts = disallowed.iter().filter(|name| matches!(meaning(name), Meaning::Part(_)));
+fn note_denied_whole(names: &Vocabulary, disallowed: &[String], notes: &mut Vec<String>) {
+    let parts = disallowed.iter().filter(|name| matches!(names.meaning(name), Meaning::Part(_)));
     notes.extend(parts.map(|name| format!("disallowing {name} removes that whole tool")));
 }

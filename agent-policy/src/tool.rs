@@ -77,52 +77,65 @@ pub(crate) enum Meaning {
     Foreign,
 }
 
-pub(crate) fn meaning(written: &str) -> Meaning {
-    use Tool::*;
-    let (name, scope) = written.split_once('(').unwrap_or((written, ""));
-    let key = name.trim().to_ascii_lowercase().replace(['_', '-'], "");
-    let tools: &[Tool] = match key.as_str() {
-        "*" if scope.is_empty() => return Meaning::Everything,
-        "read" | "readfile" | "readmanyfiles" | "view" | "notebookread" | "read/readfile" => {
-            &[Read]
+/// The names that agent files commonly use for tools, and those that the targets add.
+pub(crate) struct Vocabulary(pub(crate) Vec<&'static (Tool, &'static str)>);
+
+/// A name without its case and its separators.
+fn key_of(name: &str) -> String {
+    name.trim().to_ascii_lowercase().replace(['_', '-'], "")
+}
+
+impl Vocabulary {
+    pub(crate) fn meaning(&self, written: &str) -> Meaning {
+        use Tool::*;
+        let (name, scope) = written.split_once('(').unwrap_or((written, ""));
+        let key = key_of(name);
+        let tools: &[Tool] = match key.as_str() {
+            "*" if scope.is_empty() => return Meaning::Everything,
+            "read" | "readfile" | "readmanyfiles" | "view" | "notebookread" | "read/readfile" => {
+                &[Read]
+            }
+            "grep" | "grepsearch" | "searchfilecontent" | "astgrep" | "textsearch" => &[Grep],
+            "glob" | "find" | "ls" | "list" | "listdir" | "listdirectory" | "filesearch" => &[Glob],
+            "search" => &[Grep, Glob],
+            "codebase" | "search/codebase" => &[Read, Grep, Glob],
+            "edit" | "multiedit" | "replace" | "editfile" | "astedit" => &[Edit],
+            "write" | "writefile" | "create" | "createfile" => &[Write],
+            "applypatch" | "patch" | "editfiles" | "edit/editfiles" => &[Edit, Write],
+            "webfetch" | "fetch" | "web/fetch" => &[WebFetch],
+            "websearch" | "googlewebsearch" => &[WebSearch],
+            "web" => &[WebFetch, WebSearch],
+            // Their parentheses name agents, which the definition's `spawns` already holds.
+            "task" | "agent" | "invokeagent" | "spawnagent" => return Meaning::Whole(&[Task]),
+            "submitresult" | "structuredoutput" => &[SubmitResult],
+            _ => match self.0.iter().find(|(_, own)| key_of(own) == key) {
+                Some((tool, _)) => std::slice::from_ref(tool),
+                None => return Meaning::Foreign,
+            },
+        };
+        match scope.trim_end().trim_end_matches(')').trim() {
+            "" | "*" | "**" | "**/*" | "./**" => Meaning::Whole(tools),
+            _ => Meaning::Part(tools),
         }
-        "grep" | "grepsearch" | "searchfilecontent" | "astgrep" | "textsearch" => &[Grep],
-        "glob" | "find" | "ls" | "list" | "listdir" | "listdirectory" | "filesearch" => &[Glob],
-        "search" => &[Grep, Glob],
-        "codebase" | "search/codebase" => &[Read, Grep, Glob],
-        "edit" | "multiedit" | "replace" | "editfile" | "astedit" => &[Edit],
-        "write" | "writefile" | "create" | "createfile" => &[Write],
-        "applypatch" | "patch" | "editfiles" | "edit/editfiles" => &[Edit, Write],
-        "webfetch" | "fetch" | "web/fetch" => &[WebFetch],
-        "websearch" | "googlewebsearch" => &[WebSearch],
-        "web" => &[WebFetch, WebSearch],
-        // Their parentheses name agents, which the definition's `spawns` already holds.
-        "task" | "agent" | "invokeagent" | "spawnagent" => return Meaning::Whole(&[Task]),
-        "submitresult" | "structuredoutput" => &[SubmitResult],
-        _ => return Meaning::Foreign,
-    };
-    match scope.trim_end().trim_end_matches(')').trim() {
-        "" | "*" | "**" | "**/*" | "./**" => Meaning::Whole(tools),
-        _ => Meaning::Part(tools),
     }
-}
 
-/// The tools that an allow list names. Part of a tool allows none of it.
-pub(crate) fn allowed_by(list: &[String]) -> Tools {
-    named(list, |_| &[])
-}
+    /// The tools that an allow list names. Part of a tool allows none of it.
+    pub(crate) fn allowed_by(&self, list: &[String]) -> Tools {
+        self.named(list, |_| &[])
+    }
 
-/// The tools that a deny list names. Part of a tool denies all of it.
-pub(crate) fn denied_by(list: &[String]) -> Tools {
-    named(list, |tools| tools)
-}
+    /// The tools that a deny list names. Part of a tool denies all of it.
+    pub(crate) fn denied_by(&self, list: &[String]) -> Tools {
+        self.named(list, |tools| tools)
+    }
 
-fn named(list: &[String], part: fn(&'static [Tool]) -> &'static [Tool]) -> Tools {
-    let tools = list.iter().flat_map(|written| match meaning(written) {
-        Meaning::Everything => &Tool::ALL[..],
-        Meaning::Whole(tools) => tools,
-        Meaning::Part(tools) => part(tools),
-        Meaning::Foreign => &[],
-    });
-    tools.copied().collect()
+    fn named(&self, list: &[String], part: fn(&'static [Tool]) -> &'static [Tool]) -> Tools {
+        let tools = list.iter().flat_map(|written| match self.meaning(written) {
+            Meaning::Everything => &Tool::ALL[..],
+            Meaning::Whole(tools) => tools,
+            Meaning::Part(tools) => part(tools),
+            Meaning::Foreign => &[],
+        });
+        tools.copied().collect()
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Host, PROTECTED, Parent, Refusal, Request};
+use crate::{Host, Parent, Refusal, Request};
 
 pub(crate) fn check_inside_parent(request: &Request, parent: &Parent) -> Result<(), Refusal> {
     let Some(own) = &parent.cwd else { return Ok(()) };
@@ -33,7 +33,8 @@ pub(crate) fn check_writable(dir: &Path, parent: &Parent, host: &Host) -> Result
     let names: Vec<_> = granted.unwrap_or(dir).iter().collect();
     for (at, name) in names.iter().enumerate() {
         let in_checkout = matches!(names[at + 1..], [next, _, ..] if next == "worktrees");
-        let protected = PROTECTED.iter().any(|protected| name.eq_ignore_ascii_case(protected));
+        let protected =
+            host.protected_names().any(|protected| name.eq_ignore_ascii_case(protected));
         if protected && (!in_checkout || name.eq_ignore_ascii_case(".git")) {
             return refuse(format!("{} holds hooks and settings", name.display()));
         }

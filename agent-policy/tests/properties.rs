@@ -163,7 +163,7 @@ proptest! {
         }
         let before = decide(&first, &agent, &Parent::default(), &host(1))?;
         let terms = before.follow_up();
-        let again = |asked| decide(&terms.request(asked)?, terms.agent(), &Parent::default(), &host(3));
+        let again = |asked| decide(&terms.request(asked, &host(3))?, &terms.agent, &Parent::default(), &host(3));
 
         prop_assert_eq!(again(Request::new("more", "/elsewhere"))?.tools().clone(), before.tools().clone());
         if let Ok(after) = again(second) {

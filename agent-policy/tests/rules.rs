@@ -177,3 +177,26 @@ fn whatever_is_dropped_is_noted() {
         ]
     );
 }
+
+#[test]
+fn a_targets_own_tool_names_and_folders_count_everywhere() {
+    let novel = TargetProfile {
+        tool_names: &[(Tool::Read, "peek_at"), (Tool::Write, "scribble")],
+        folders: &[".novel"],
+        ..TargetProfile::custom("novel")
+    };
+    let host = Host::new(vec![TargetProfile::custom("other"), novel]);
+    let tools = Some(["PeekAt", "scribble", "edit"].map(String::from).to_vec());
+    let definition =
+        Definition { tools, disallowed_tools: vec!["Scribble".into()], ..Definition::default() };
+    let grant = |dir| {
+        let access = Some(Access::WorkspaceWrite);
+        let request = Request { target: Some("other".into()), access, ..Request::new("go", dir) };
+        decide(&request, &Agent::new(definition.clone(), Source::User), &Parent::default(), &host)
+    };
+    assert_eq!(
+        *grant("/srv/app").unwrap().tools(),
+        [Tool::Read, Tool::Edit, Tool::SubmitResult].into()
+    );
+    assert!(matches!(grant("/srv/app/.novel"), Err(Refusal::UnsafeDirectory { .. })));
+}

@@ -1,5 +1,5 @@
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::sync::LazyLock;
@@ -9,6 +9,7 @@ use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use nix::time::ClockId;
 use nix::unistd::{Pid, getpgid};
+use procfs_core::{FromRead, process::Stat};
 
 use super::Process;
 
@@ -29,26 +30,16 @@ pub(crate) fn pid_namespace() -> Option<u64> {
 }
 
 pub(crate) fn process(pid: u32) -> Process {
-    let mut stat = [0; 1024];
-    match File::open(format!("/proc/{pid}/stat")).and_then(|mut file| file.read(&mut stat)) {
-        Ok(len) => {
-            parse_stat(&String::from_utf8_lossy(&stat[..len])).unwrap_or(Process::Unreadable)
+    match Stat::from_file(format!("/proc/{pid}/stat")) {
+        // A main thread that left before the others shows as a zombie while they still work.
+        Ok(Stat { state: 'Z' | 'X', num_threads: ..=1, starttime, .. }) => {
+            Process::Zombie { start_time: starttime }
         }
+        Ok(stat) => Process::Running { start_time: stat.starttime },
         // With `hidepid` a live process has no entry either, so the kernel has the last word.
         Err(_) if getpgid(Some(Pid::from_raw(pid as i32))) == Err(Errno::ESRCH) => Process::Gone,
         Err(_) => Process::Unreadable,
     }
-}
-
-fn parse_stat(stat: &str) -> Option<Process> {
-    // The program's name comes first, in parentheses, and may itself hold any character.
-    let mut fields = stat.rsplit_once(')')?.1.split_ascii_whitespace();
-    let state = fields.next()?;
-    let threads: u64 = fields.nth(16)?.parse().ok()?;
-    let start_time = fields.nth(1)?.parse().ok()?;
-    // A main thread that left before the others shows as a zombie while they still work.
-    let exited = matches!(state, "Z" | "X") && threads <= 1;
-    Some(if exited { Process::Zombie { start_time } } else { Process::Running { start_time } })
 }
 
 /// Linux has no such flag for pipes, so the signal is blocked in this thread and then consumed.

@@ -9,11 +9,14 @@ use agent_def::excerpt;
 use agent_discovery::{Instructions, MAX_INSTRUCTION_BYTES, Roots, find_skill};
 use agent_exec::{Privacy, Skill};
 use agent_policy::Grant;
+use depute_targets::{Driver, Environment};
 use depute_worktree::tracked_files;
 
 /// What decides which files one run may be sent.
 pub(crate) struct Briefing<'a> {
     pub(crate) grant: &'a Grant,
+    pub(crate) driver: Option<&'static dyn Driver>,
+    pub(crate) env: &'a Environment,
     pub(crate) privacy: &'a Privacy,
     pub(crate) roots: &'a Roots,
     pub(crate) deadline: Option<Instant>,
@@ -23,9 +26,9 @@ impl Briefing<'_> {
     /// The user's own for the run's vendor, then the project's: what each is called, and its text.
     pub(crate) fn instructions(&self, notes: &mut Vec<String>) -> Vec<(String, String)> {
         let mut instructions = Instructions::new(&self.roots.home);
-        if let Some(vendor) = depute_targets::vendor(self.grant.target()) {
-            instructions.more_names = vendor.instruction_names();
-            for path in vendor.personal_instructions() {
+        if let Some(driver) = self.driver {
+            instructions.more_names = driver.instruction_names(self.env);
+            for path in driver.personal_instructions(self.env) {
                 instructions.add(&path, &|_, _| None);
                 instructions.add_rules(&path, &|_, _| None);
             }

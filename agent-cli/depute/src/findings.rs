@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use agent_exec::{Record, State, omissions};
+use agent_exec::{Record, State};
 use agent_policy::Grant;
+pub use depute_review::readable;
 use depute_review::{Verdict, weigh};
 use depute_worktree::ReviewDiff;
 use serde_json::Value;
 
-use crate::problem::{Exit, Problem, Result};
+use crate::material::omissions;
+use crate::{Exit, Problem, Result};
 
 /// A gate must be able to see the whole change, and to say what it found.
 pub(crate) fn check_gate(grant: &Grant, diff: Option<&ReviewDiff>) -> Result<()> {

@@ -7,46 +7,38 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use agent_discovery::{find_agent, find_command};
-use agent_exec::{Job, MAX_DIFF_BYTES, Material, Options, Privacy, Record, RunId, omissions};
-use agent_policy::{Access, Agent, DEFAULT_TIMEOUT, Grant, Parent, Refusal, decide};
+use agent_exec::{Options, Privacy, Record};
+use agent_policy::{Access, Agent, DEFAULT_TIMEOUT, Grant, Parent, Refusal, Request, decide};
 use depute_worktree::{DiffSpec, Reason, ReviewDiff, ReviewOptions, project_root, review_diff};
 
-use crate::app::App;
+use crate::agents::for_policy;
 use crate::briefing::Briefing;
-use crate::order::{Content, Order};
-use crate::problem::{Kind, Problem, Result};
-use crate::{findings, span};
+use crate::material::{MAX_DIFF_BYTES, Material, omissions};
+use crate::{Content, Depute, Job, Kind, Order, Problem, Result, findings, span};
 
 const DEFAULT_AGENT: &str = "task";
 const MOST_IMAGES: usize = 8;
 const MOST_SKIPPED_NOTED: usize = 3;
 
 /// Takes the orders of one call. They all see the same agents and the same diff.
-pub struct Intake<'a> {
-    app: &'a App,
-    parent: &'a Parent,
-    parent_run: Option<RunId>,
+pub(crate) struct Intake<'a> {
+    depute: &'a Depute,
+    parent: Rc<Parent>,
     agents: HashMap<(PathBuf, String), (Agent, Vec<String>)>,
     privacy: HashMap<PathBuf, Rc<Privacy>>,
     diffs: HashMap<(PathBuf, DiffSpec, bool), Rc<ReviewDiff>>,
 }
 
-/// An order that passed every rule.
-pub enum Prepared {
-    /// It can start.
-    Ready(Box<Grant>, Job),
-    /// The diff is empty. This says so, as a sentence.
-    NothingToReview(String),
-}
-
 impl<'a> Intake<'a> {
-    /// Refuses a caller that may start nothing. `parent_run` is the caller, if that is a run.
-    pub fn new(app: &'a App, parent: &'a Parent, parent_run: Option<RunId>) -> Result<Self> {
-        parent.check_depth(app.host.max_depth)?;
+    /// Refuses a caller that may start nothing.
+    pub(crate) fn new(depute: &'a Depute) -> Result<Self> {
+        let parent = Rc::new(depute.caller().parent());
+        parent.check_depth(depute.host.max_depth)?;
+        // No job may begin from files that an interrupted `apply` left half changed.
+        depute.runs.store().settle();
         Ok(Self {
-            app,
+            depute,
             parent,
-            parent_run,
             agents: HashMap::new(),
             privacy: HashMap::new(),
             diffs: HashMap::new(),
@@ -54,8 +46,9 @@ impl<'a> Intake<'a> {
     }
 
     /// Checks an order against every rule. It starts nothing, and takes no slot.
-    pub fn prepare(&mut self, order: Order) -> Result<Prepared> {
-        let (app, parent) = (self.app, self.parent);
+    pub(crate) fn authorize(&mut self, order: Order) -> Result<Job> {
+        let (depute, parent, caller) =
+            (self.depute, &*Rc::clone(&self.parent), self.depute.caller());
         let Order {
             agent,
             mut request,
@@ -67,25 +60,26 @@ impl<'a> Intake<'a> {
             queue,
             fail_on,
         } = order;
+        let names_a_directory = !request.cwd.as_os_str().is_empty();
+        let asked_in = caller.directory(&caller.dir()?, &request.cwd)?;
+        for dir in &mut request.add_dirs {
+            *dir = caller.directory(&asked_in, dir)?;
+        }
+        request.cwd.clone_from(&asked_in);
+
+        let resumes =
+            resumes.map(|id| depute.runs.record(&depute.runs.find_in_project(&id)?)).transpose()?;
         let (agent, mut notes) = match &resumes {
-            Some(earlier) => {
-                let terms = app.store().follow_up(earlier)?;
-                let names = [&terms.agent().called, &earlier.agent];
-                if agent.as_ref().is_some_and(|agent| !names.contains(&agent)) {
-                    return Err(Refusal::Unchangeable("agent").into());
-                }
-                if request.isolate && earlier.worktree.is_none() {
-                    return Err(Refusal::Unchangeable("directory for a worktree").into());
-                }
-                request = terms.request(request)?;
-                (terms.agent().clone(), Vec::new())
+            Some(earlier) if names_a_directory && asked_in != earlier.cwd => {
+                return Err(Refusal::Unchangeable("directory").into());
             }
+            Some(earlier) => (self.follow_up(earlier, agent, &mut request)?, Vec::new()),
             None => self.agent(request.cwd.clone(), agent.as_deref().unwrap_or(DEFAULT_AGENT))?,
         };
         let mut options =
-            Options { queue, parent: self.parent_run.clone(), fail_on, ..Options::default() };
+            Options { queue, parent: caller.run().cloned(), fail_on, ..Options::default() };
         if let Some(name) = command {
-            let found = find_command(&app.roots(&request.cwd), &name)
+            let found = find_command(&depute.roots(&request.cwd), &name)
                 .map_err(|miss| Problem::new(Kind::UnknownCommand, miss))?;
             let prompt = found.entry.definition.template.fill(&request.prompt);
             request.prompt =
@@ -100,7 +94,7 @@ impl<'a> Intake<'a> {
         if let Some(spec) = diff {
             // Asked first without the diff, so that a refusal comes before git runs.
             request.prompt = "diff".to_owned();
-            decide(&request, &agent, parent, &app.host)?;
+            decide(&request, &agent, parent, &depute.host)?;
             let spec = match DiffSpec::parse(Some(&spec)) {
                 DiffSpec::Bare if fail_on.is_some() => DiffSpec::Whole,
                 spec => spec,
@@ -116,12 +110,12 @@ impl<'a> Intake<'a> {
             change = Some(diff);
         }
         for attachment in attachments {
-            attachment.check(&privacy, deadline)?;
-            match attachment.content {
-                Content::Text(text) => material.attach(&attachment.name, &text),
+            let (name, content) = attachment.load((caller, &asked_in), &privacy, deadline)?;
+            match content {
+                Content::Text(text) => material.attach(&name, &text),
                 Content::Image(image) => {
                     options.images.push(image);
-                    material.name_image(options.images.len(), &attachment.name);
+                    material.name_image(options.images.len(), &name);
                 }
             }
         }
@@ -136,13 +130,13 @@ impl<'a> Intake<'a> {
         };
         notes.extend(material_notes);
 
-        let grant = decide(&request, &agent, parent, &app.host)?;
+        let grant = decide(&request, &agent, parent, &depute.host)?;
         if fail_on.is_some() {
             findings::check_gate(&grant, change.as_deref())?;
         }
         if let Some(diff) = &change {
             if diff.text.is_empty() {
-                return Ok(Prepared::NothingToReview(nothing_to_review(diff)));
+                return Err(Problem::new(Kind::NothingToReview, nothing_to_review(diff)));
             }
             let secrets = diff.skipped.iter().filter(|(_, reason)| *reason == Reason::Secret);
             options.secrets =
@@ -158,14 +152,19 @@ impl<'a> Intake<'a> {
                 ),
             }
         }
-        let briefing =
-            Briefing { grant: &grant, privacy: &privacy, roots: &app.roots(grant.cwd()), deadline };
+        let briefing = Briefing {
+            grant: &grant,
+            driver: depute.runner.targets.driver(grant.target()),
+            env: caller.environment(),
+            privacy: &privacy,
+            roots: &depute.roots(grant.cwd()),
+            deadline,
+        };
         (options.instructions, options.skills) =
             (briefing.instructions(&mut notes), briefing.skills(&mut notes));
         let options =
             Options { resumes, notes, privacy: Some(Privacy::clone(&privacy)), ..options };
-        let job = app.runner.prepare(&grant, options)?;
-        Ok(Prepared::Ready(Box::new(grant), job))
+        Ok(Job { prepared: depute.runner.prepare(&grant, options)?, grant: Box::new(grant) })
     }
 
     /// A writer works on the files on disk, and a follow-up where its conversation began.
@@ -177,22 +176,29 @@ impl<'a> Intake<'a> {
     ) -> Result<bool> {
         Ok(match earlier {
             Some(earlier) => {
-                self.app.store().revision(earlier)?.is_some() == diff.revision.is_some()
+                self.depute.runs.store().revision(earlier)?.is_some() == diff.revision.is_some()
             }
             None => diff.revision.is_none() || grant.access() == Access::ReadOnly,
         })
     }
 
-    /// Checks every order before any can start. Those with nothing to review are left out.
-    pub fn prepare_all(&mut self, orders: Vec<(String, Order)>) -> Result<Tasks> {
-        let mut tasks = Tasks::default();
-        for (id, order) in orders {
-            match self.prepare(order).map_err(|problem| problem.within(format!("task {id}")))? {
-                Prepared::Ready(grant, job) => tasks.ready.push((id, grant, job)),
-                Prepared::NothingToReview(why) => tasks.skipped.push((id, why)),
-            }
+    /// Holds `request` to the terms of the run that it continues, and returns that run's agent.
+    fn follow_up(
+        &self,
+        earlier: &Record,
+        agent: Option<String>,
+        request: &mut Request,
+    ) -> Result<Agent> {
+        self.depute.caller().check_reach(&earlier.cwd)?;
+        let terms = self.depute.runs.store().follow_up(earlier)?;
+        if agent.is_some_and(|agent| agent != terms.agent.called && agent != earlier.agent) {
+            return Err(Refusal::Unchangeable("agent").into());
         }
-        Ok(tasks)
+        if request.isolate && earlier.worktree.is_none() {
+            return Err(Refusal::Unchangeable("directory for a worktree").into());
+        }
+        *request = terms.request(std::mem::take(request), &self.depute.host)?;
+        Ok(terms.agent)
     }
 
     fn agent(&mut self, cwd: PathBuf, name: &str) -> Result<(Agent, Vec<String>)> {
@@ -200,8 +206,9 @@ impl<'a> Intake<'a> {
             Entry::Occupied(known) => return Ok(known.get().clone()),
             Entry::Vacant(slot) => slot,
         };
-        let found = find_agent(&self.app.roots(&slot.key().0), &self.app.settings.agents, name)
-            .map_err(|miss| Problem::new(Kind::UnknownAgent, miss))?;
+        let found =
+            find_agent(&self.depute.roots(&slot.key().0), &self.depute.settings.agents, name)
+                .map_err(|miss| Problem::new(Kind::UnknownAgent, miss))?;
         let skipped = found.skipped.iter().take(MOST_SKIPPED_NOTED);
         let mut notes: Vec<_> = skipped.map(|file| format!("skipped {file}")).collect();
         if let more @ 1.. = found.skipped.len() - notes.len() {
@@ -210,14 +217,14 @@ impl<'a> Intake<'a> {
         if let Some(warning) = found.warnings.first() {
             notes.push(format!("read with a warning: {warning}"));
         }
-        Ok(slot.insert((self.app.agent(found.entry, name), notes)).clone())
+        Ok(slot.insert((for_policy(found.entry, name), notes)).clone())
     }
 
     fn privacy(&mut self, cwd: &Path) -> Result<Rc<Privacy>> {
         Ok(Rc::clone(match self.privacy.entry(cwd.to_owned()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(slot) => {
-                slot.insert(self.app.store().privacy(cwd, &self.parent.path_rules)?.into())
+                slot.insert(self.depute.runs.store().privacy(cwd, &self.parent.path_rules)?.into())
             }
         }))
     }
@@ -243,32 +250,6 @@ impl<'a> Intake<'a> {
             }
         }))
     }
-}
-
-/// The checked tasks of a batch.
-#[derive(Default)]
-pub struct Tasks {
-    /// Each id, with its grant and its job.
-    pub ready: Vec<(String, Box<Grant>, Job)>,
-    /// Each id, and why it starts nothing.
-    pub skipped: Vec<(String, String)>,
-}
-
-impl Tasks {
-    /// Why no task starts, if none does.
-    pub fn nothing_to_do(&self) -> Option<&str> {
-        self.skipped.first().filter(|_| self.ready.is_empty()).map(|(_, why)| why.as_str())
-    }
-
-    /// The jobs to start, by id.
-    pub fn into_jobs(self) -> Vec<(String, Job)> {
-        self.ready.into_iter().map(|(id, _, job)| (id, job)).collect()
-    }
-}
-
-/// What stands in for a run's object when nothing was started.
-pub fn skipped(why: &str) -> serde_json::Value {
-    serde_json::json!({ "run_id": null, "state": "skipped", "notes": [why] })
 }
 
 fn nothing_to_review(diff: &ReviewDiff) -> String {

@@ -1,35 +1,60 @@
-//! Hands one bounded job to another coding agent, with every safety rule on.
-//!
-//! An [`Intake`](intake::Intake) checks an [`Order`](order::Order) against the user's settings, and
-//! gives a job for the [`App`](app::App)'s runner.
-//!
-//! ```no_run
-//! use agent_exec::{Detach, Mode};
-//! use depute::app::{App, caller};
-//! use depute::intake::{Intake, Prepared};
-//! use depute::order::Order;
-//!
-//! fn review(project: &std::path::Path) -> depute::problem::Result<()> {
-//!     let (app, parent) = (App::load(Detach::Exec)?, caller(None));
-//!     let order = Order {
-//!         agent: Some("bundled:reviewer".into()),
-//!         request: agent_policy::Request::new("Mind the edge cases", project),
-//!         diff: Some(String::new()),
-//!         ..Order::default()
-//!     };
-//!     if let Prepared::Ready(_, job) = Intake::new(&app, &parent, None)?.prepare(order)? {
-//!         println!("{}", app.runner.start(job, Mode::Background)?.subject.id());
-//!     }
-//!     Ok(())
-//! }
-//! ```
+#![doc = include_str!("../README.md")]
 
-pub mod app;
+pub mod agents;
 pub mod batch_file;
 mod briefing;
+mod caller;
+pub mod data;
+pub mod doctor;
+pub mod fields;
 pub mod findings;
-pub mod intake;
-pub mod order;
-pub mod problem;
-pub mod settings;
+pub mod input;
+mod intake;
+mod job;
+mod material;
+mod new_agent;
+mod order;
+mod problem;
+mod product;
+mod registration;
+mod runs;
+mod settings;
 pub mod span;
+mod started;
+mod starting;
+
+pub use agent_exec::{Environment, Image, Mode, Server, relay, serve_if_asked};
+pub use agent_policy::{
+    Access, DEFAULT_TIMEOUT, Grant, NOT_NESTED, Refusal, Request, Role, Thinking,
+};
+pub use caller::Caller;
+pub use depute_worktree::{DiffSpec, project_root};
+pub use job::{Job, Tasks};
+pub use order::{Attachment, Content, Order};
+pub use problem::{Exit, Kind, Problem, Result};
+pub use product::Depute;
+pub use registration::{Registered, SERVER_NAME, mcp_clients};
+pub use runs::Runs;
+pub use settings::{Places, Settings};
+pub use started::Started;
+
+/// What is known of runs and batches.
+pub mod store {
+    pub use agent_admission::Snapshot;
+    pub use agent_exec::{
+        Activity, Applied, Batch, BatchTask, Changes, Ending, Error, Event, Failure, FailureKind,
+        Limits, LogReader, Outcome, RETENTION, Record, RunId, RunView, Settled, State, Store,
+        Subject, Swept, Usage,
+    };
+}
+
+/// Blocking on runs and on your own events together.
+pub mod waiting {
+    pub use agent_exec::{CANCEL_PATIENCE, Until, Waiter, Wake, Watch, poll_any};
+}
+
+/// Reading and showing what a child printed.
+pub mod text {
+    pub use agent_def::without_escapes;
+    pub use agent_exec::{Lines, parse_json_line, shorten};
+}

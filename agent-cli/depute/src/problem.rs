@@ -49,6 +49,8 @@ impl Exit {
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs, reason = "the manual has a table of them")]
 pub enum Kind {
+    /// The diff is empty. Nothing is wrong, and nothing is started.
+    NothingToReview,
     Usage,
     TooDeep,
     UnknownAgent,
@@ -71,6 +73,7 @@ impl Kind {
     pub fn exit(self) -> Exit {
         use Kind::*;
         match self {
+            NothingToReview => Exit::Done,
             Damaged | System => Exit::Failed,
             Usage | TooDeep => Exit::Usage,
             UnknownAgent | UnknownCommand | UnknownRun | MissingProgram => Exit::NotFound,
@@ -119,9 +122,23 @@ impl Problem {
 
     /// The object that `--json` and MCP give.
     pub fn to_json(&self) -> Value {
-        json!({ "error": self })
+        match self.kind {
+            Kind::NothingToReview => {
+                json!({ "run_id": null, "state": "skipped", "notes": [self.message] })
+            }
+            _ => json!({ "error": self }),
+        }
     }
 }
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.message)?;
+        self.hint.iter().try_for_each(|hint| write!(f, " {hint}"))
+    }
+}
+
+impl std::error::Error for Problem {}
 
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {

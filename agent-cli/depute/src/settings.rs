@@ -5,12 +5,11 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use agent_discovery::Override;
-use agent_exec::{Limits, TargetSettings};
+use agent_exec::{Environment, Limits, TargetSettings};
 use agent_policy::Thinking;
-use etcetera::BaseStrategy;
 use serde::Deserialize;
 
-use crate::problem::{Kind, Problem, Result};
+use crate::{Kind, Problem, Result};
 
 const PLAIN_WORDS: [(&str, &str); 4] = [
     ("a nonzero usize", "a whole number above 0"),
@@ -18,11 +17,6 @@ const PLAIN_WORDS: [(&str, &str); 4] = [
     ("usize", "a whole number"),
     ("a sequence", r#"a list, as in ["one", "two"]"#),
 ];
-
-/// A path in the environment, unless it is unset or empty.
-pub fn path_variable(name: &str) -> Option<PathBuf> {
-    std::path::absolute(std::env::var_os(name)?).ok()
-}
 
 /// Where depute's own files are.
 #[derive(Clone, Debug)]
@@ -34,30 +28,34 @@ pub struct Places {
 }
 
 impl Places {
+    /// By `DEPUTE_HOME`, or else the XDG conventions.
+    pub fn find(env: &Environment) -> Result<Self> {
+        if let Some(home) = env.get("DEPUTE_HOME").and_then(|home| std::path::absolute(home).ok()) {
+            return Ok(Self { config: home.join("config.toml"), state: home.join("state") });
+        }
+        let base = |variable, usual| {
+            let mut dirs =
+                env.get(variable).map(PathBuf::from).into_iter().chain([env.home().join(usual)]);
+            dirs.find(|dir| dir.is_absolute()).ok_or_else(|| {
+                Problem::new(Kind::InvalidConfig, "The home directory is not known.")
+                    .hint("Set HOME, or DEPUTE_HOME.")
+            })
+        };
+        Ok(Self {
+            config: base("XDG_CONFIG_HOME", ".config")?.join("depute/config.toml"),
+            state: base("XDG_STATE_HOME", ".local/state")?.join("depute"),
+        })
+    }
+
     /// The variables under which any process finds these same places.
-    pub fn as_variables(&self) -> Vec<(&'static str, String)> {
+    pub(crate) fn as_variables(&self, env: &Environment) -> Vec<(&'static str, String)> {
         let above = |path: &Path, levels| {
             path.ancestors().nth(levels).unwrap_or(path).to_string_lossy().into_owned()
         };
-        if path_variable("DEPUTE_HOME").is_some() {
+        if env.get("DEPUTE_HOME").is_some() {
             return vec![("DEPUTE_HOME", above(&self.state, 1))];
         }
         vec![("XDG_CONFIG_HOME", above(&self.config, 2)), ("XDG_STATE_HOME", above(&self.state, 1))]
-    }
-
-    /// By `DEPUTE_HOME`, or else the conventions of the system.
-    pub fn find() -> Result<Self> {
-        if let Some(home) = path_variable("DEPUTE_HOME") {
-            return Ok(Self { config: home.join("config.toml"), state: home.join("state") });
-        }
-        let base = etcetera::choose_base_strategy().map_err(|error| {
-            Problem::new(Kind::InvalidConfig, error).hint("Set HOME, or DEPUTE_HOME.")
-        })?;
-        let state = base.state_dir().unwrap_or_else(|| base.data_dir());
-        Ok(Self {
-            config: base.config_dir().join("depute/config.toml"),
-            state: state.join("depute"),
-        })
     }
 }
 
@@ -90,7 +88,7 @@ impl Settings {
             let message = format!("{}{place}: {cause}", path.display());
             Problem::new(Kind::InvalidConfig, message).hint("Correct or remove that setting.")
         };
-        let text = match std::fs::File::open(path).and_then(agent_exec::read_text) {
+        let text = match std::fs::File::open(path).and_then(crate::input::read_text) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
                 return Ok(Self::default());
             }

@@ -1,28 +1,32 @@
 //! `agents list`, `show` and `check`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use agent_def::{Source, Spawns};
-use agent_discovery::{Entry, Finding, Origin, Severity, agent_summaries, find_agent};
-use agent_exec::Detach;
-use agent_policy::{Access, Agent, Parent, Request, decide};
+use depute::agents::{Entry, Finding, Origin, Severity, Source, Spawns, tool_list};
+use depute::{Depute, Exit, Result};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Globals, new_agent};
+use super::Globals;
 use crate::args::Agents;
 use crate::show::{self, table::fields, table::table};
-use depute::app::App;
-use depute::problem::{Exit, Kind, Problem, Result};
 
 pub(super) fn dispatch(command: Agents, globals: &Globals) -> Result<Exit> {
-    let (app, cwd) = (App::load(Detach::Fork)?, globals.cwd()?);
+    let depute = globals.depute()?;
     match command {
-        Agents::List => Ok(list(&app, &cwd, globals)),
-        Agents::Show { name } => describe(&app, &cwd, &name, globals),
-        Agents::Check { paths, strict } => Ok(check(&app, &cwd, &paths, strict, globals)),
+        Agents::List => list(&depute, globals),
+        Agents::Show { name } => describe(&depute, &name, globals),
+        Agents::Check { paths, strict } => {
+            Ok(check(&depute.check_agents(&paths)?, strict, globals))
+        }
         Agents::New { name, from, user } => {
-            new_agent::write(&app, &cwd, &name, from, user, globals)
+            let path = depute.new_agent(&name, from.as_deref(), user)?;
+            let path = path.to_string_lossy();
+            if !globals.json {
+                show::remark("Edit this file, then try it with `depute run`.");
+            }
+            Ok(globals
+                .print(&json!({ "name": name.trim(), "file_path": path }), || path.to_string()))
         }
     }
 }
@@ -70,29 +74,26 @@ pub(super) fn warn_of(skipped: &[Finding]) {
     );
 }
 
-fn list(app: &App, cwd: &Path, globals: &Globals) -> Exit {
-    let catalog = agent_summaries(&app.roots(cwd), &app.settings.agents);
+fn list(depute: &Depute, globals: &Globals) -> Result<Exit> {
+    let catalog = depute.agents()?;
     warn_of(&catalog.skipped);
     if let count @ 1.. = catalog.warnings.len() {
         show::remark(format!("warnings: {count} (see `depute agents check`)"));
     }
     if globals.json {
         show::json(&catalog.entries.iter().map(listed).collect::<Vec<_>>());
-        return Exit::Done;
+        return Ok(Exit::Done);
     }
     let rows = catalog.entries.into_iter().map(|Entry { definition, source, .. }| {
         [definition.name, source.name().to_owned(), definition.description]
     });
     show::line(table(["NAME", "SOURCE", "DESCRIPTION"], rows.collect()));
-    Exit::Done
+    Ok(Exit::Done)
 }
 
-fn describe(app: &App, cwd: &Path, name: &str, globals: &Globals) -> Result<Exit> {
-    let (roots, overrides) = (app.roots(cwd), &app.settings.agents);
-    let found = find_agent(&roots, overrides, name)
-        .map_err(|miss| Problem::new(Kind::UnknownAgent, miss))?;
-    let mut entry = found.entry;
-    let all = agent_summaries(&roots, overrides).entries;
+fn describe(depute: &Depute, name: &str, globals: &Globals) -> Result<Exit> {
+    let found = depute.agent(name)?;
+    let (mut entry, all) = (found.entry, depute.agents()?.entries);
     let winner = all.into_iter().find(|other| other.definition.name == entry.definition.name);
     let mut shadowed_by = None;
     match winner {
@@ -101,14 +102,13 @@ fn describe(app: &App, cwd: &Path, name: &str, globals: &Globals) -> Result<Exit
     }
     found.warnings.iter().for_each(|warning| show::remark(format!("warning: {warning}")));
 
-    let agent = app.agent(entry.clone(), name);
-    let targets = on_each_target(app, cwd, &agent);
+    let targets = depute.rights_on_each_target(entry.clone(), name);
     let definition = &entry.definition;
     let mut object = json!(listed(&entry));
     let more = json!({
         "shadowed_by": shadowed_by.as_ref().map(origin_json),
         "disallowed_tools": definition.disallowed_tools,
-        "model": entry.overrides.model.as_deref().map_or(definition.model.clone(), agent_def::tool_list),
+        "model": entry.overrides.model.as_deref().map_or(definition.model.clone(), tool_list),
         "thinking_level": entry.overrides.thinking.as_ref().or(definition.thinking_level.as_ref()),
         "role": definition.role,
         "target": entry.overrides.target.as_ref().or(definition.target.as_ref()),
@@ -145,32 +145,6 @@ fn describe(app: &App, cwd: &Path, name: &str, globals: &Globals) -> Result<Exit
     }))
 }
 
-/// Decided as a real run would be, but as if every target were installed.
-fn on_each_target(app: &App, cwd: &Path, agent: &Agent) -> Vec<Value> {
-    let mut host = app.host.clone();
-    host.targets.iter_mut().for_each(|target| target.installed = true);
-    (host.home, host.own_files) = (None, Vec::new());
-    let each = app.host.targets.iter().map(|target| {
-        let grant = |access| {
-            let request = Request { target: Some(target.name.clone()), access, ..Request::new("?", cwd) };
-            decide(&request, agent, &Parent::default(), &host)
-        };
-        let writer = grant(Some(Access::WorkspaceWrite)).ok().filter(|g| g.access() > Access::ReadOnly);
-        match grant(None) {
-            Err(refusal) => json!({
-                "target": target.name, "installed": target.installed, "refused": refusal.to_string(),
-            }),
-            Ok(grant) => json!({
-                "target": target.name, "installed": target.installed, "role": grant.role(),
-                "model": grant.model(), "thinking": grant.thinking(), "tools": grant.tools(),
-                "tools_with_write_access": writer.as_ref().map(|writer| writer.tools()),
-                "notes": grant.notes(),
-            }),
-        }
-    });
-    each.collect()
-}
-
 fn on_target(on: &Value) -> String {
     let writes = match &on["tools_with_write_access"] {
         Value::Null if on["refused"].is_null() => "never".to_owned(),
@@ -198,11 +172,7 @@ fn words(value: &Value) -> String {
     }
 }
 
-fn check(app: &App, cwd: &Path, paths: &[PathBuf], strict: bool, globals: &Globals) -> Exit {
-    let findings = match paths {
-        [] => agent_discovery::check(&app.roots(cwd)),
-        paths => agent_discovery::check_paths(paths, Some(&app.roots(cwd))),
-    };
+fn check(findings: &[Finding], strict: bool, globals: &Globals) -> Exit {
     let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
     globals.print(&findings, || {
         let each = findings.iter().map(|Finding { path, severity, problem }| {

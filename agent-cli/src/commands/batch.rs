@@ -1,66 +1,32 @@
 //! `batch`, and one job on several targets.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
 
-use agent_exec::{Detach, Mode, Signals};
+use depute::{Depute, Exit, Mode, Result, Tasks, batch_file};
 use indicatif::{ProgressBar, ProgressStyle};
-use serde_json::Value;
 
 use super::{Globals, dry_run, results, starting};
+use crate::interrupts::Interrupts;
 use crate::{args, show};
-use depute::app::{self, App};
-use depute::batch_file::{self, Locator};
-use depute::intake::{Intake, Tasks};
-use depute::order::{Attachment, parse_data, read_data, read_input};
-use depute::problem::{Exit, Result};
-
-/// Paths in a batch file start at the working directory.
-struct From(PathBuf);
-
-impl Locator for From {
-    fn directory(&self, written: Option<&Path>) -> Result<PathBuf> {
-        written.map_or(Ok(self.0.clone()), |dir| app::working_directory(Some(&self.0.join(dir))))
-    }
-
-    fn attachment(&self, cwd: &Path, written: &Path) -> Result<Attachment> {
-        let name = written.display().to_string();
-        Ok(Attachment { name, ..Attachment::read(&cwd.join(written))? })
-    }
-
-    fn schema(&self, written: &str) -> Result<Value> {
-        read_data(&self.0.join(written))
-    }
-}
 
 pub(super) fn file(args: args::Batch, globals: &Globals) -> Result<Exit> {
-    let app = App::load(Detach::Exec)?;
-    let parent = app::caller(args.caller.spawns.as_deref());
-    let mut intake = Intake::new(&app, &parent, None)?;
-    let text = read_input(&args.file)?;
-    let batch = parse_data(&text, &args.file)?;
-    batch_file::check_uncut(&text, &batch)
-        .map_err(|problem| problem.within(args.file.display()))?;
-    let orders = batch_file::orders(batch, &From(globals.cwd()?))?;
-    let tasks = intake.prepare_all(orders)?;
-    start(&app, tasks, args.jobs, starting::mode(args.detach), args.dry_run, globals)
+    let depute = starting::open(&args.caller, globals)?;
+    let tasks = depute.authorize_all(batch_file::read(&args.file, depute.runs().caller())?)?;
+    start(&depute, tasks, args.jobs, starting::mode(args.detach), args.dry_run, globals)
 }
 
 pub(super) fn start(
-    app: &App,
+    depute: &Depute,
     tasks: Tasks,
     jobs: Option<NonZeroUsize>,
     mode: Mode,
     dry: bool,
     globals: &Globals,
 ) -> Result<Exit> {
-    if let Some(why) = tasks.nothing_to_do() {
-        return Ok(starting::nothing_started(why, globals));
-    }
     tasks.skipped.iter().for_each(|(id, why)| show::remark(format!("task {id}: {why}")));
     if dry {
-        let reports = tasks.ready.iter().map(|(id, grant, job)| {
-            let mut report = dry_run::report(grant, job)?;
+        let reports = tasks.ready.iter().map(|(id, job)| {
+            let mut report = job.preview()?;
             report.as_object_mut().map(|all| all.shift_insert(0, "id".into(), id.clone().into()));
             Ok(report)
         });
@@ -70,13 +36,13 @@ pub(super) fn start(
     }
 
     let mut seen = std::collections::HashSet::new();
-    let notes = tasks.ready.iter().flat_map(|(_, _, job)| &job.record().notes);
+    let notes = tasks.ready.iter().flat_map(|(_, job)| &job.record().notes);
     let notes: Vec<_> = notes.filter(|note| seen.insert(*note)).cloned().collect();
     let count = tasks.ready.len();
-    let at_once = jobs.map_or(app.runner.limits.max_active, NonZeroUsize::get);
-    let interrupts = (mode == Mode::Attended).then(Signals::interrupts).transpose()?;
-    let started = app.runner.start_batch(tasks.into_jobs(), at_once, mode)?;
-    let (store, subject) = (app.store(), started.subject.clone());
+    let at_once = jobs.map_or(depute.settings().limits().max_active, NonZeroUsize::get);
+    let interrupts = (mode == Mode::Attended).then(Interrupts::catch).transpose()?;
+    let started = depute.start_batch(tasks, jobs, mode)?;
+    let (store, subject) = (depute.runs().store(), started.subject().clone());
     if !globals.json {
         show::remark(format!(
             "batch {}: {count} {}, {} at a time",

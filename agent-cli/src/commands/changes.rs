@@ -1,18 +1,19 @@
 //! `diff`, `apply`, `undo` and `discard`.
 
-use agent_exec::{Applied, Changes, Landing, Record, RunView, Store};
-use depute::app;
-use depute::problem::{Exit, Result};
+use std::path::PathBuf;
+
+use depute::store::{Applied, Changes, Record, RunView};
+use depute::{Exit, Result, Runs};
 use serde_json::json;
 
 use super::Globals;
-use super::stored_runs::{settle, this_projects_run};
 use crate::args::Land;
 use crate::show;
 
 pub(super) fn diff(id: &str, globals: &Globals) -> Result<Exit> {
-    let store = app::store()?;
-    let record = this_projects_run(&store, id, globals)?;
+    let runs = globals.runs()?;
+    let store = runs.store();
+    let record = runs.record(&runs.find_in_project(id)?)?;
     let patch = store.diff(&record)?;
     if globals.json {
         show::json(&json!({ "run_id": record.run_id, "diff": String::from_utf8_lossy(&patch) }));
@@ -25,23 +26,26 @@ pub(super) fn diff(id: &str, globals: &Globals) -> Result<Exit> {
 }
 
 pub(super) fn apply(args: Land, globals: &Globals) -> Result<Exit> {
-    land(args, globals, Store::apply, ["Applied to", "apply"])
+    land(args, globals, Runs::apply, ["Applied to", "apply"])
 }
 
 pub(super) fn undo(args: Land, globals: &Globals) -> Result<Exit> {
-    land(args, globals, Store::undo, ["Taken back in", "undo"])
+    land(args, globals, Runs::undo, ["Taken back in", "undo"])
 }
 
 fn land(
     Land { id, paths, force }: Land,
     globals: &Globals,
-    action: fn(&Store, &Record, &Landing) -> agent_exec::Result<Applied>,
+    action: fn(&Runs, &Record, Vec<PathBuf>, bool) -> Result<Applied>,
     [done, verb]: [&str; 2],
 ) -> Result<Exit> {
-    let store = app::store()?;
-    let record = this_projects_run(&store, &id, globals).inspect_err(|_| settle())?;
-    let applied =
-        action(&store, &record, &Landing { here: globals.cwd()?, paths, force, by: None })?;
+    let runs = globals.runs()?;
+    let store = runs.store();
+    let record = runs
+        .find_in_project(&id)
+        .and_then(|subject| runs.record(&subject))
+        .inspect_err(|_| globals.settle())?;
+    let applied = action(&runs, &record, paths, force)?;
     let mut view = RunView { changed_files: applied.paths, ..store.view(&record)? };
     view.notes.extend(applied.notes.clone());
     Ok(globals.print(&view, || {
@@ -60,9 +64,10 @@ fn land(
 }
 
 pub(super) fn discard(id: &str, globals: &Globals) -> Result<Exit> {
-    let store = app::store()?;
-    let record = this_projects_run(&store, id, globals)?;
-    store.discard(&record)?;
+    let runs = globals.runs()?;
+    let store = runs.store();
+    let record = runs.record(&runs.find_in_project(id)?)?;
+    runs.discard(&record)?;
     let view = store.view(&record)?;
     let what = if view.changes == Some(Changes::Applied) { "worktree" } else { "changes" };
     Ok(globals.print(&view, || format!("Discarded the {what} of {}.", record.run_id)))

@@ -1,44 +1,8 @@
 //! `--dry-run`: what a job would get, and the process that it would start.
 
-use agent_exec::Job;
-use agent_policy::Grant;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::show::table::fields;
-use depute::problem::Result;
-
-pub(super) fn report(grant: &Grant, job: &Job) -> Result<Value> {
-    let (record, preview) = (job.record(), job.preview()?);
-    Ok(json!({
-        "agent": record.agent,
-        "source": record.source,
-        "target": record.target,
-        "model": record.model,
-        "thinking": grant.thinking(),
-        "role": record.role,
-        "access": record.access,
-        "tools": grant.tools(),
-        "spawns": grant.spawns(),
-        "plan": grant.plan(),
-        "isolate": grant.isolate(),
-        "cwd": record.cwd,
-        "timeout_seconds": grant.timeout().as_secs_f64(),
-        "confined": preview.confined,
-        "readable": preview.readable,
-        "hidden": preview.hidden,
-        "writable": preview.writable,
-        "protected": preview.protected,
-        "instructions": preview.instructions,
-        "skills": preview.skills,
-        "max_turns": grant.agent().definition.max_turns,
-        "removed_env": preview.removed_env,
-        "command": preview.command,
-        "notes": record.notes,
-        "schema": grant.schema(),
-        "system_prompt": grant.system_prompt(),
-        "prompt": grant.prompt(),
-    }))
-}
 
 pub(super) fn readable(report: &Value) -> String {
     let rows = report.as_object().into_iter().flatten().map(|(key, value)| {

@@ -1,27 +1,26 @@
 //! `events` and `events ack`.
 
-use agent_exec::Event;
+use depute::store::Event;
+use depute::{Exit, Result};
 use serde_json::json;
 
 use super::Globals;
 use crate::args::{Events, EventsAction};
 use crate::show;
-use depute::app;
-use depute::problem::{Exit, Result};
 
 pub(super) fn dispatch(args: Events, globals: &Globals) -> Result<Exit> {
-    let (store, project) = (app::store()?, depute_worktree::project_root(&globals.cwd()?));
+    let runs = globals.runs()?;
     if let Some(EventsAction::Ack { mut ids, all }) = args.action {
         if all {
-            ids = store.events(&project).iter().map(|event| event.event_id.to_string()).collect();
+            ids = runs.events()?.iter().map(|event| event.event_id.to_string()).collect();
         }
-        let done = ids.iter().map(|id| store.acknowledge(&project, id));
+        let done = ids.iter().map(|id| runs.acknowledge(id));
         let done = done.collect::<Result<Vec<_>, _>>()?;
         let count = || format!("Acknowledged: {}", done.len());
         return Ok(globals.print(&json!({ "acknowledged": done }), count));
     }
     if args.follow {
-        store.follow_events(&project, |event| {
+        runs.store().follow_events(&runs.project()?, |event| {
             if globals.json {
                 show::json_line(event)
             } else {
@@ -31,7 +30,7 @@ pub(super) fn dispatch(args: Events, globals: &Globals) -> Result<Exit> {
         })?;
         return Ok(Exit::Done);
     }
-    let events = store.events(&project);
+    let events = runs.events()?;
     if events.is_empty() && !globals.json {
         show::remark("No events.");
         return Ok(Exit::Done);

@@ -1,14 +1,13 @@
 //! `gc`.
 
-use agent_exec::RETENTION;
+use depute::store::RETENTION;
+use depute::{Exit, Result};
 
 use super::Globals;
 use crate::args::Gc;
-use depute::app;
-use depute::problem::{Exit, Result};
 
 pub(super) fn sweep(args: &Gc, globals: &Globals) -> Result<Exit> {
-    let swept = app::store()?.sweep(args.older_than.unwrap_or(RETENTION))?;
+    let swept = globals.runs()?.store().sweep(args.older_than.unwrap_or(RETENTION))?;
     globals.print(&swept, || {
         let kept = swept.kept_for_changes.iter();
         let kept = kept

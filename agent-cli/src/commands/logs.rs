@@ -2,19 +2,20 @@
 
 use std::io::Read;
 
-use agent_exec::{Activity, Lines, Record, Subject, Until, Watch};
+use depute::store::{Activity, Record, Subject};
+use depute::text::Lines;
+use depute::waiting::{Until, Watch};
+use depute::{Exit, Result};
 use serde_json::{Value, json};
 
 use super::Globals;
-use super::stored_runs::one_run;
 use crate::args::Logs;
 use crate::show;
-use depute::app;
-use depute::problem::{Exit, Result};
 
 pub(super) fn print(args: &Logs, globals: &Globals) -> Result<Exit> {
-    let store = app::store()?;
-    let record = one_run(&store, &args.id)?;
+    let runs = globals.runs()?;
+    let store = runs.store();
+    let record = runs.record(&runs.find(&args.id)?)?;
     let mut run = store.waiter(&[Subject::Run(record.run_id.clone())]);
     let mut watch = (args.follow && record.ending.is_none()).then(Watch::new).transpose()?;
     if let Some(watch) = &mut watch {

@@ -1,11 +1,11 @@
 //! `completions` and `man`.
 
 use clap::CommandFactory;
+use depute::{Exit, Problem, Result};
 use serde_json::json;
 
 use super::Globals;
 use crate::args::{Cli, Completions, Man};
-use depute::problem::{Exit, Problem, Result};
 
 pub(super) fn completions(args: &Completions, globals: &Globals) -> Exit {
     let mut script = Vec::new();

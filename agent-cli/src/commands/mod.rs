@@ -10,29 +10,28 @@ mod gc;
 mod globals;
 mod logs;
 mod manual;
-mod new_agent;
+
 mod results;
 mod run;
 mod runs;
 mod setup;
 mod starting;
-mod stored_runs;
+
 mod typed_job;
 mod workflows;
 
 use std::path::PathBuf;
 
-use agent_exec::Mode;
+use depute::{Exit, Mode, Result};
 
 use self::globals::Globals;
 use crate::args::Command;
-use depute::problem::{Exit, Result};
 
 pub(crate) fn dispatch(command: Command, dir: Option<PathBuf>, json: bool) -> Result<Exit> {
     let globals = &Globals { dir, json };
     // `apply` and `undo` do this themselves, and a server does it for each call.
     if !matches!(command, Command::Apply(_) | Command::Undo(_) | Command::Mcp(_)) {
-        stored_runs::settle();
+        globals.settle();
     }
     match command {
         Command::Run(args) => run::new(args, Mode::Attended, globals),
@@ -45,7 +44,7 @@ pub(crate) fn dispatch(command: Command, dir: Option<PathBuf>, json: bool) -> Re
         Command::Cancel(args) => results::cancel(&args.id, globals),
         Command::Logs(args) => logs::print(&args, globals),
         Command::Runs(args) => runs::list(&args, globals),
-        Command::Top => crate::top::open(globals.json),
+        Command::Top => crate::top::open(&globals.runs()?, globals.json),
         Command::Diff(args) => changes::diff(&args.id, globals),
         Command::Apply(args) => changes::apply(args, globals),
         Command::Undo(args) => changes::undo(args, globals),
@@ -55,7 +54,7 @@ pub(crate) fn dispatch(command: Command, dir: Option<PathBuf>, json: bool) -> Re
         Command::Commands(command) => workflows::dispatch(command, globals),
         Command::Doctor => doctor::examine(globals),
         Command::Setup(args) => setup::dispatch(&args, globals),
-        Command::Mcp(args) => crate::mcp::serve(args, globals.cwd()?),
+        Command::Mcp(args) => crate::mcp::serve(globals.caller_with(&args.caller), args),
         Command::Gc(args) => gc::sweep(&args, globals),
         Command::Completions(args) => Ok(manual::completions(&args, globals)),
         Command::Man(args) => manual::man(&args, globals),

@@ -1,17 +1,18 @@
 //! `status`, `result`, `wait` and `cancel`, for runs and batches alike.
 
-use agent_exec::{Record, RunView, Store, Subject, Until};
+use depute::store::{Record, RunView, Store, Subject};
+use depute::waiting::Until;
+use depute::{Exit, Kind, Problem, Result, findings, span};
 use serde_json::{Value, json};
 
 use super::Globals;
 use crate::args::Wait;
 use crate::show;
-use depute::problem::{Exit, Kind, Problem, Result};
-use depute::{app, findings, span};
 
 pub(super) fn status(id: &str, globals: &Globals) -> Result<Exit> {
-    let store = app::store()?;
-    print_status(&store, &store.resolve(id)?, globals)
+    let runs = globals.runs()?;
+    let store = runs.store();
+    print_status(store, &runs.find(id)?, globals)
 }
 
 fn print_status(store: &Store, subject: &Subject, globals: &Globals) -> Result<Exit> {
@@ -27,14 +28,15 @@ fn print_status(store: &Store, subject: &Subject, globals: &Globals) -> Result<E
 }
 
 pub(super) fn result(id: &str, globals: &Globals) -> Result<Exit> {
-    let store = app::store()?;
-    print(&store, &store.resolve(id)?, globals)
+    let runs = globals.runs()?;
+    let store = runs.store();
+    print(store, &runs.find(id)?, globals)
 }
 
 pub(super) fn wait(args: &Wait, globals: &Globals) -> Result<Exit> {
-    let store = app::store()?;
-    let mut subjects =
-        args.ids.iter().map(|id| store.resolve(id)).collect::<Result<Vec<_>, _>>()?;
+    let runs = globals.runs()?;
+    let store = runs.store();
+    let mut subjects = args.ids.iter().map(|id| runs.find(id)).collect::<Result<Vec<_>, _>>()?;
     let until = if args.any { Until::Any } else { Until::All };
     store.wait(&subjects, until, args.timeout.and_then(span::deadline), &[])?;
     if args.any
@@ -47,10 +49,10 @@ pub(super) fn wait(args: &Wait, globals: &Globals) -> Result<Exit> {
     }
 
     if let [only] = &subjects[..] {
-        return print(&store, only, globals);
+        return print(store, only, globals);
     }
     if globals.json {
-        let each = subjects.iter().map(|subject| to_json(&store, subject));
+        let each = subjects.iter().map(|subject| to_json(store, subject));
         let (values, exits): (Vec<_>, Vec<_>) = each.collect::<Result<_>>()?;
         show::json(&values);
         return Ok(Exit::worst(exits));
@@ -58,16 +60,17 @@ pub(super) fn wait(args: &Wait, globals: &Globals) -> Result<Exit> {
     let exits = subjects.iter().map(|subject| match subject {
         Subject::Run(id) => {
             let record = store.record(id)?;
-            Ok(show::batch::section(&store, &record.title, &record))
+            Ok(show::batch::section(store, &record.title, &record))
         }
-        Subject::Batch(_) => print(&store, subject, globals),
+        Subject::Batch(_) => print(store, subject, globals),
     });
     Ok(Exit::worst(exits.collect::<Result<Vec<_>>>()?))
 }
 
 pub(super) fn cancel(id: &str, globals: &Globals) -> Result<Exit> {
-    let store = app::store()?;
-    let subject = store.resolve(id)?;
+    let runs = globals.runs()?;
+    let store = runs.store();
+    let subject = runs.find(id)?;
     if !store.cancel(&subject)? {
         let message =
             format!("{} was told to end, and its processes are not gone yet.", subject.id());
@@ -76,7 +79,7 @@ pub(super) fn cancel(id: &str, globals: &Globals) -> Result<Exit> {
         );
     }
     if globals.json {
-        return print_status(&store, &subject, globals);
+        return print_status(store, &subject, globals);
     }
     show::line(format!("{} {}", subject.id(), store.state(&subject)?.name()));
     Ok(Exit::Done)

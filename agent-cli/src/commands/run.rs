@@ -1,73 +1,56 @@
 //! `run`, `start` and `resume`.
 
-use agent_exec::{Detach, Mode, Signals};
+use depute::{Depute, Exit, Job, Mode, Result};
 
-use super::stored_runs::this_projects_run;
 use super::{Globals, batch, dry_run, results, starting, typed_job};
 use crate::args::{JobFlags, NewRun, Resume};
-use crate::show;
-use agent_policy::Access;
-use depute::app::{self, App};
-use depute::intake::{Intake, Prepared};
-use depute::order::Order;
-use depute::problem::{Exit, Result};
+use crate::interrupts::Interrupts;
+use crate::{process_title, show};
 
 pub(super) fn new(args: NewRun, mode: Mode, globals: &Globals) -> Result<Exit> {
-    let app = begin(&args.job)?;
-    let parent = app::caller(args.job.caller.spawns.as_deref());
-    let mut intake = Intake::new(&app, &parent, None)?;
+    let depute = begin(&args.job, globals)?;
     typed_job::check_agent(&args)?;
     let mut order = typed_job::order(&args.job, globals)?;
-    (order.agent, order.request.isolate) = (Some(args.agent), args.isolate);
+    order.agent = Some(args.agent);
 
-    let mut targets: Vec<_> = args.target.iter().map(|name| name.trim().to_owned()).collect();
-    let mut seen = std::collections::HashSet::new();
-    targets.retain(|name| seen.insert(name.clone()));
+    let mut targets = typed_job::names_in(order.request.target.as_deref());
     if targets.len() <= 1 {
         order.request.target = targets.pop();
-        return single(&app, intake.prepare(order)?, mode, args.job.dry_run, globals);
+        return single(&depute, depute.authorize(order)?, mode, args.job.dry_run, globals);
     }
-    // Each would otherwise build on, or overwrite, the work of the one before it.
-    order.request.isolate |= order.request.access == Some(Access::WorkspaceWrite);
-    let opinions = targets.into_iter().map(|target| {
-        let mut order = order.clone();
-        order.request.target = Some(target.clone());
-        (target, order)
-    });
-    let tasks = intake.prepare_all(opinions.collect())?;
-    batch::start(&app, tasks, None, mode, args.job.dry_run, globals)
+    let tasks = depute.authorize_all(order.on_each_target(&targets))?;
+    batch::start(&depute, tasks, None, mode, args.job.dry_run, globals)
 }
 
 pub(super) fn resume(args: Resume, globals: &Globals) -> Result<Exit> {
-    let app = begin(&args.job)?;
-    let parent = app::caller(args.job.caller.spawns.as_deref());
-    let mut intake = Intake::new(&app, &parent, None)?;
-    let resumes = Some(this_projects_run(app.store(), &args.id, globals)?);
-    let mut order = Order { resumes, ..typed_job::order(&args.job, globals)? };
-    order.request.target = args.target;
-    let prepared = intake.prepare(order)?;
-    single(&app, prepared, starting::mode(args.detach), args.job.dry_run, globals)
+    let depute = begin(&args.job, globals)?;
+    let earlier = depute.runs().find_in_project(&args.id)?;
+    let mut order = typed_job::order(&args.job, globals)?;
+    order.resumes = Some(earlier.id().to_string());
+    single(
+        &depute,
+        depute.authorize(order)?,
+        starting::mode(args.detach),
+        args.job.dry_run,
+        globals,
+    )
 }
 
-fn begin(flags: &JobFlags) -> Result<App> {
+fn begin(flags: &JobFlags, globals: &Globals) -> Result<Depute> {
     typed_job::check_arguments(flags)?;
-    agent_exec::hide_arguments("depute run");
-    App::load(Detach::Fork)
+    process_title::replace_arguments("depute run");
+    starting::open(&flags.caller, globals)
 }
 
-fn single(app: &App, prepared: Prepared, mode: Mode, dry: bool, globals: &Globals) -> Result<Exit> {
-    let (grant, job) = match prepared {
-        Prepared::Ready(grant, job) => (grant, job),
-        Prepared::NothingToReview(why) => return Ok(starting::nothing_started(&why, globals)),
-    };
+fn single(depute: &Depute, job: Job, mode: Mode, dry: bool, globals: &Globals) -> Result<Exit> {
     if dry {
-        let report = dry_run::report(&grant, &job)?;
+        let report = job.preview()?;
         return Ok(globals.print(&report, || dry_run::readable(&report)));
     }
-    let (store, first) = (app.store(), job.record().clone());
-    let interrupts = (mode == Mode::Attended).then(Signals::interrupts).transpose()?;
-    let started = app.runner.start(job, mode)?;
-    let subject = started.subject.clone();
+    let (store, first) = (depute.runs().store(), job.record().clone());
+    let interrupts = (mode == Mode::Attended).then(Interrupts::catch).transpose()?;
+    let started = depute.start(job, mode)?;
+    let subject = started.subject().clone();
     if !globals.json {
         show::remark(format!("run {}: {}", first.run_id, show::run::headline(&first)));
         show::run::notes(&first.notes);

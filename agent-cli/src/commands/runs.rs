@@ -1,21 +1,21 @@
 //! `runs`.
 
-use agent_exec::{Record, Store, Usage};
+use depute::store::{Record, Store, Usage};
+use depute::{Exit, Result, span};
 use jiff::Timestamp;
 
 use super::Globals;
 use crate::args::Runs;
 use crate::show::{self, table::table};
-use depute::problem::{Exit, Result};
-use depute::{app, span};
 
 pub(super) fn list(args: &Runs, globals: &Globals) -> Result<Exit> {
-    let store = app::store()?;
+    let runs = globals.runs()?;
+    let store = runs.store();
     let project = args.project.as_ref().map(|dir| match dir {
-        Some(dir) => app::working_directory(Some(dir)),
+        Some(dir) => depute::input::existing_directory(dir),
         None => globals.cwd(),
     });
-    let project = project.transpose()?.map(|dir| depute_worktree::project_root(&dir));
+    let project = project.transpose()?.map(|dir| depute::project_root(&dir));
     let now = Timestamp::now();
     let is_recent = |run: &Record| {
         args.since.is_none_or(|span| now.duration_since(run.created_at).unsigned_abs() <= span)
@@ -41,7 +41,7 @@ pub(super) fn list(args: &Runs, globals: &Globals) -> Result<Exit> {
         show::remark("No runs.");
     } else {
         let heading = ["ID", "STATE", "AGENT", "TARGET", "AGE", "TIME", "TOKENS", "COST", "TITLE"];
-        let rows = table(heading, runs.iter().map(|run| row(&store, run, now)).collect());
+        let rows = table(heading, runs.iter().map(|run| row(store, run, now)).collect());
         show::line(rows + &totals(&runs, runs.len() == limit));
     }
     Ok(Exit::Done)

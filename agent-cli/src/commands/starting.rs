@@ -1,50 +1,38 @@
 //! What starting a run and starting a batch have in common.
 
-use agent_exec::{CANCEL_PATIENCE, Mode, Signals, Started, Store, Until, poll_any};
-use depute::intake::skipped;
-use depute::problem::{Exit, Result};
-use depute::span;
+use depute::store::Store;
+use depute::waiting::{CANCEL_PATIENCE, Until};
+use depute::{Depute, Mode, Result, Started, span};
 
 use super::Globals;
-use crate::show;
+use crate::args::CallerFlags;
+use crate::interrupts::Interrupts;
+use crate::program;
+
+/// A caller that may start nothing is refused before its input is read.
+pub(super) fn open(flags: &CallerFlags, globals: &Globals) -> Result<Depute> {
+    let depute = program::open(globals.caller_with(flags))?;
+    depute.check_depth().map(|()| depute)
+}
 
 pub(super) fn mode(detach: bool) -> Mode {
     if detach { Mode::Background } else { Mode::Attended }
 }
 
-pub(super) fn nothing_started(why: &str, globals: &Globals) -> Exit {
-    if globals.json {
-        show::json(&skipped(why));
-    } else {
-        show::remark(why);
-    }
-    Exit::Done
-}
-
 /// Passes activity on until the work has ended. An interrupt cancels it.
-pub(super) fn follow_to_end(
+pub(super) fn follow_to_end<T>(
     store: &Store,
-    Started { subject, mut caller }: Started,
-    interrupts: &Signals,
-    mut on_activity: impl FnMut(&str),
+    mut started: Started<T>,
+    interrupts: &Interrupts,
+    on_activity: impl FnMut(&str),
 ) -> Result<()> {
-    let subjects = std::slice::from_ref(&subject);
-    let mut interrupted = false;
-    while let Some(line) = caller.as_mut().filter(|_| !interrupted) {
-        let [signalled, has_activity] = poll_any([interrupts.wake(), line.wake()], None);
-        interrupted = signalled;
-        match has_activity.then(|| line.activity()) {
-            Some(Some(activity)) => on_activity(&activity),
-            Some(None) => caller = None,
-            None => {}
-        }
-    }
-    if !interrupted && store.wait(subjects, Until::All, None, &[interrupts.wake()])? {
+    if started.follow(interrupts.wake(), on_activity)? {
         return Ok(());
     }
-    interrupts.interrupted();
-    store.request_cancel(&subject)?;
+    interrupts.take();
+    store.request_cancel(started.subject())?;
     // A second interrupt stops the waiting. The run's owners finish the cancel by themselves.
-    store.wait(subjects, Until::All, span::deadline(CANCEL_PATIENCE), &[interrupts.wake()])?;
+    let (subjects, deadline) = ([started.subject().clone()], span::deadline(CANCEL_PATIENCE));
+    store.wait(&subjects, Until::All, deadline, &[interrupts.wake()])?;
     Ok(())
 }

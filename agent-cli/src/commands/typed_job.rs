@@ -4,15 +4,12 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::time::Instant;
 
-use agent_policy::{DEFAULT_TIMEOUT, Request};
-use depute::{app, span};
-use depute_worktree::DiffSpec;
+use depute::input::read_input;
+use depute::{DEFAULT_TIMEOUT, DiffSpec, Kind, Order, Problem, Refusal, Result, span};
 
 use super::Globals;
 use crate::args::{JobFlags, NewRun};
 use crate::show;
-use depute::order::{Attachment, Order, read_data, read_input};
-use depute::problem::{Kind, Problem, Result};
 
 pub(super) fn check_arguments(flags: &JobFlags) -> Result<()> {
     // A prompt may begin with a dash, but one that is a lone `--word` is a mistyped flag.
@@ -39,10 +36,10 @@ pub(super) fn check_arguments(flags: &JobFlags) -> Result<()> {
 }
 
 pub(super) fn check_agent(NewRun { agent, job, .. }: &NewRun) -> Result<()> {
-    let has_task = job.prompt.is_some() || job.diff.is_some() || job.command.is_some();
+    let has_task = job.prompt.is_some() || needs_no_prompt(job);
     if !has_task && agent.contains(' ') {
         let hint = format!("The agent comes first, as in: depute run task {agent:?}");
-        return Err(Problem::from(agent_policy::Refusal::EmptyPrompt).hint(hint));
+        return Err(Problem::from(Refusal::EmptyPrompt).hint(hint));
     }
     Ok(())
 }
@@ -56,58 +53,43 @@ fn has_piped_input() -> bool {
 pub(super) fn order(flags: &JobFlags, globals: &Globals) -> Result<Order> {
     let cwd = globals.cwd()?;
     let piped_prompt = flags.prompt.as_deref() == Some("-") && flags.words.is_empty();
-    let piped_files = flags.attach.iter().chain(&flags.schema).filter(|path| *path == "-").count();
-    if usize::from(piped_prompt) + piped_files > 1 {
+    let piped = usize::from(piped_prompt) + flags.fields.reads_of_standard_input();
+    if piped > 1 {
         return Err(Problem::input("Standard input can be read only once, and `-` stands twice."));
     }
     let prompt = if piped_prompt { read_input(Path::new("-"))? } else { typed_prompt(flags) };
-    if prompt.trim().is_empty() && flags.diff.is_none() && flags.command.is_none() {
-        return Err(agent_policy::Refusal::EmptyPrompt.into());
+    if prompt.trim().is_empty() && !needs_no_prompt(flags) {
+        return Err(Refusal::EmptyPrompt.into());
     }
-    if flags.diff.as_deref() == Some("") && flags.command.is_none() {
+    let mut order = flags.fields.order()?;
+    if order.diff.as_deref() == Some("") && order.command.is_none() {
         refuse_base_as_prompt(
             &prompt,
             &cwd,
-            span::deadline(flags.timeout.unwrap_or(DEFAULT_TIMEOUT)),
+            span::deadline(order.request.timeout.unwrap_or(DEFAULT_TIMEOUT)),
         )?;
     }
-    if !piped_prompt && piped_files == 0 && !globals.json && has_piped_input() {
+    if piped == 0 && !globals.json && has_piped_input() {
         show::remark("note: standard input is not sent. `--attach -` sends it");
     }
-    Ok(Order {
-        request: Request {
-            role: flags.role,
-            access: flags.access,
-            model: flags.model.clone(),
-            thinking: flags.thinking,
-            tools: flags.tools.as_deref().map(agent_def::tool_list),
-            timeout: flags.timeout,
-            plan: flags.plan,
-            schema: flags.schema.as_deref().map(read_data).transpose()?,
-            web: flags.web,
-            add_dirs: flags
-                .add_dir
-                .iter()
-                .map(|dir| app::working_directory(Some(dir)))
-                .collect::<Result<_>>()?,
-            ..Request::new(prompt, cwd)
-        },
-        command: flags.command.clone(),
-        diff: flags.diff.clone(),
-        attachments: flags
-            .attach
-            .iter()
-            .map(|path| Attachment::read(path))
-            .collect::<Result<_>>()?,
-        queue: flags.queue,
-        fail_on: flags.fail_on,
-        ..Order::default()
-    })
+    order.request.prompt = prompt;
+    Ok(order)
+}
+
+fn needs_no_prompt(flags: &JobFlags) -> bool {
+    flags.fields.has("diff") || flags.fields.has("command")
+}
+
+/// Each name of a comma list, once.
+pub(super) fn names_in(list: Option<&str>) -> Vec<String> {
+    let mut seen = std::collections::HashSet::new();
+    let names = list.into_iter().flat_map(|list| list.split(',')).map(str::trim);
+    names.filter(|name| seen.insert(*name)).map(str::to_owned).collect()
 }
 
 fn typed_prompt(flags: &JobFlags) -> String {
     // A template splits its arguments again, so one that holds a space needs its quotes back.
-    let several_arguments = flags.command.is_some() && !flags.words.is_empty();
+    let several_arguments = flags.fields.has("command") && !flags.words.is_empty();
     let word = |word: &String| match word.contains(char::is_whitespace) && several_arguments {
         true if word.contains('"') => format!("'{word}'"),
         true => format!("\"{word}\""),

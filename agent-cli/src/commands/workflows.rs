@@ -1,19 +1,17 @@
 //! `commands list` and `commands show`.
 
-use agent_discovery::{Command, Entry, find_command};
-use agent_exec::Detach;
+use depute::agents::{Command, Entry};
+use depute::{Exit, Result};
 use serde_json::Value;
 
 use super::Globals;
 use super::agents::{origin_json, origin_words, warn_of};
 use crate::args::Workflows;
 use crate::show::table::{fields, table};
-use depute::app::App;
-use depute::problem::{Exit, Kind, Problem, Result};
 
 pub(super) fn dispatch(command: Workflows, globals: &Globals) -> Result<Exit> {
-    let roots = App::load(Detach::Fork)?.roots(&globals.cwd()?);
-    let catalog = agent_discovery::commands(&roots);
+    let depute = globals.depute()?;
+    let catalog = depute.commands()?;
     let Workflows::Show { name } = command else {
         warn_of(&catalog.skipped);
         let rows = catalog.entries.iter().map(|Entry { definition, source, .. }| {
@@ -23,8 +21,7 @@ pub(super) fn dispatch(command: Workflows, globals: &Globals) -> Result<Exit> {
         return Ok(globals.print(&all, || table(["NAME", "SOURCE", "DESCRIPTION"], rows.collect())));
     };
 
-    let found =
-        find_command(&roots, &name).map_err(|miss| Problem::new(Kind::UnknownCommand, miss))?;
+    let found = depute.command(&name)?;
     let is_it = |entry: &&Entry<Command>| {
         entry.definition.name == found.entry.definition.name
             && entry.origin() == found.entry.origin()

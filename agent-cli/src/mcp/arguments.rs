@@ -1,10 +1,10 @@
 //! A call's arguments as models really write them.
 
+use depute::data::Fields;
+use depute::{Problem, Result};
 use serde_json::{Map, Value};
 
 use super::tools::{CURRENT_CHANGE, Tool};
-use depute::batch_file::Fields;
-use depute::problem::{Problem, Result};
 
 /// A misspelt parameter could be a restriction, so none is passed over.
 pub(super) fn checked(tool: Tool, mut arguments: Map<String, Value>) -> Result<Fields> {

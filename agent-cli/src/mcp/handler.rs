@@ -1,9 +1,12 @@
 //! The protocol's side of a call: roots, progress, cancellation and the shape of the result.
 
-use std::path::PathBuf;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use depute::Runs;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, InputRequest,
     InputRequiredResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
@@ -15,7 +18,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::Session;
-use super::boundary::Boundary;
+
 use super::calls::{Call, Update};
 use super::catalog;
 use super::tools::{self, Tool};
@@ -48,7 +51,7 @@ impl Handler {
     ) -> Result<Option<Vec<PathBuf>>, InputRequiredResult> {
         // A run's own directory bounds it, whatever its CLI claims.
         let offered = context.client_capabilities().is_some_and(|client| client.roots.is_some());
-        if !offered || self.session.run.is_some() {
+        if !offered || self.session.runs.caller().run().is_some() {
             return Ok(Some(Vec::new()));
         }
         // From 2026-07-28 a server asks by its reply, and the client calls again with the answer.
@@ -74,8 +77,15 @@ impl Handler {
 /// The directories in an answer to `roots/list`, if it names any.
 fn directories(answer: &Value) -> Option<Vec<PathBuf>> {
     let roots =
-        answer["roots"].as_array()?.iter().filter_map(|root| Boundary::root(root["uri"].as_str()?));
+        answer["roots"].as_array()?.iter().filter_map(|root| directory(root["uri"].as_str()?));
     Some(roots.collect::<Vec<_>>()).filter(|roots| !roots.is_empty())
+}
+
+/// The directory that a `file:` URI names.
+fn directory(uri: &str) -> Option<PathBuf> {
+    let path = uri.strip_prefix("file://")?.trim_start_matches("localhost");
+    let bytes: Vec<u8> = percent_encoding::percent_decode_str(path).collect();
+    Some(Path::new(OsStr::from_bytes(&bytes))).filter(|p| p.is_absolute())?.canonicalize().ok()
 }
 
 impl ServerHandler for Handler {
@@ -112,13 +122,14 @@ impl ServerHandler for Handler {
             Ok(roots) => roots,
             Err(question) => return Ok(CallToolResponse::InputRequired(question)),
         };
-        let admitted = match Boundary::new(&self.session.dir, roots) {
-            Ok(boundary) => {
-                self.session.open_files.take(tool, &arguments).await.map(|files| (boundary, files))
-            }
-            Err(problem) => Err(problem),
+        let client = context.client_info().map(|client| client.name).unwrap_or_default();
+        let caller =
+            self.session.runs.caller().clone().as_mcp_client(&client, &json!(context.meta));
+        let admitted = async {
+            let runs = Runs::open(caller.as_model(roots)?)?;
+            Ok::<_, depute::Problem>((runs, self.session.open_files.take(tool, &arguments).await?))
         };
-        let (boundary, files) = match admitted {
+        let (runs, files) = match admitted.await {
             Ok(admitted) => admitted,
             Err(problem) => return Ok(CallToolResult::structured_error(problem.to_json()).into()),
         };
@@ -127,14 +138,10 @@ impl ServerHandler for Handler {
         let (abandoned, _attending) = std::io::pipe().map_err(internal)?;
         let (updates, mut received) = mpsc::unbounded_channel();
         let token = context.meta.get_progress_token();
-        let client = context.client_info().map(|client| client.name).unwrap_or_default();
-        let mut parent = self.session.parent.clone();
-        parent.read_only |= is_read_only(&client, &json!(context.meta));
         let call = Call {
-            boundary,
+            runs,
             session: Arc::clone(&self.session),
             wants_progress: token.is_some(),
-            parent,
             abandoned,
             updates,
         };
@@ -149,7 +156,10 @@ impl ServerHandler for Handler {
             match (context.ct.run_until_cancelled(received.recv()).await.flatten(), &token) {
                 (Some(Update::Reply(reply)), _) => {
                     self.session.unread.forget(&reply.read);
-                    reply.delivered.iter().for_each(|run| self.session.store.settle_event(run));
+                    reply
+                        .delivered
+                        .iter()
+                        .for_each(|run| self.session.runs.store().settle_event(run));
                     let result = match reply.failed {
                         true => CallToolResult::structured_error(reply.body),
                         false => CallToolResult::structured(reply.body),
@@ -169,17 +179,6 @@ impl ServerHandler for Handler {
     async fn on_roots_list_changed(&self, _context: NotificationContext<RoleServer>) {
         *self.known_roots() = None;
     }
-}
-
-/// Codex says with each call which sandbox it is in, as an object or as JSON in a string. It calls
-/// the tools without asking, so a version that doesn't say counts as read-only.
-fn is_read_only(client: &str, meta: &Value) -> bool {
-    let turn = &meta["x-codex-turn-metadata"];
-    let parsed = turn.as_str().and_then(|json| json.parse::<Value>().ok());
-    let mode = parsed.as_ref().unwrap_or(turn)["sandbox_mode"].as_str().unwrap_or_default();
-    let may_write = ["workspace-write", "danger-full-access"]
-        .contains(&&*mode.to_ascii_lowercase().replace('_', "-"));
-    (client.starts_with("codex") || !turn.is_null()) && !may_write
 }
 
 fn internal(error: impl ToString) -> ErrorData {

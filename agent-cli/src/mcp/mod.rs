@@ -4,7 +4,6 @@
 
 mod arguments;
 mod batches;
-mod boundary;
 mod calls;
 mod catalog;
 mod handler;
@@ -17,42 +16,36 @@ mod transport;
 mod unread;
 mod waiting;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use agent_exec::NestedCaller;
-use agent_policy::Parent;
+use depute::input::read_data;
+use depute::{Caller, Exit, Kind, Problem, Result, Runs};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 
 use self::session::Session;
 use crate::args;
-use depute::app;
-use depute::order::read_data;
-use depute::problem::{Exit, Kind, Problem, Result};
 
-pub(crate) fn serve(args: args::Mcp, dir: PathBuf) -> Result<Exit> {
+pub(crate) fn serve(caller: Caller, args: args::Mcp) -> Result<Exit> {
     if let Some(socket) = &args.via {
-        return Ok(agent_exec::relay(socket).map(|()| Exit::Done)?);
+        return Ok(depute::relay(socket).map(|()| Exit::Done)?);
     }
     let plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
     if args.tool_prefix.len() > 32 || !args.tool_prefix.chars().all(plain) {
         return Err(Problem::input("A tool prefix is at most 32 letters, digits, `_` and `-`."));
     }
-    let store = app::store()?;
-    let (parent, run) = match &args.for_run {
-        Some(id) => {
-            let NestedCaller { run_id, parent } = NestedCaller::of_supervised_run(&store, id)?;
-            (parent, Some(run_id))
-        }
+    let caller = match &args.for_run {
+        Some(id) => caller.for_supervised_run(id)?,
         None => {
             let schema = args.schema.as_deref().map(read_data).transpose()?;
-            (Parent { schema, plan: args.plan, ..app::caller(args.caller.spawns.as_deref()) }, None)
+            let caller = schema.into_iter().fold(caller, Caller::with_schema);
+            if args.plan { caller.planning() } else { caller }
         }
     };
+    let dir = caller.dir()?;
+    let runs = Runs::open(caller.in_dir(dir))?;
     let (unread, open_files) = (Default::default(), open_files::Budget::of_this_process());
-    let session =
-        Arc::new(Session { store, dir, parent, run, prefix: args.tool_prefix, unread, open_files });
+    let session = Arc::new(Session { runs, prefix: args.tool_prefix, unread, open_files });
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     runtime.block_on(async {

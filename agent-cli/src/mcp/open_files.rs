@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use depute::problem::{Kind, Problem, Result};
+use depute::{Kind, Problem, Result};
 use rustix::process::{Resource, getrlimit};
 use serde_json::{Map, Value};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use agent_exec::{Record, Store, Subject, shorten};
+use depute::store::{Record, Store, Subject};
+use depute::text::shorten;
+use depute::{Problem, Result};
 use serde_json::{Value, json};
 
 use crate::show;
-use depute::problem::{Problem, Result};
 
 /// The text of one reply, as JSON. The rest of a run's object keeps the whole under 40,000 bytes,
 /// past which Codex and Gemini CLI cut a result.

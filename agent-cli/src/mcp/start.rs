@@ -1,46 +1,31 @@
 //! `agent_start`.
 
-use agent_exec::{Detach, Mode, Subject, Until};
-use agent_policy::Refusal;
+use depute::data::Fields;
+use depute::fields::FIELDS;
+use depute::store::Subject;
+use depute::waiting::Until;
+use depute::{Depute, Mode, Problem, Result, batch_file, span};
 use serde_json::{Map, Value};
 
 use super::arguments::{checked, is_blank};
 use super::calls::Call;
 use super::tools::Tool;
-use depute::app::App;
-use depute::batch_file::{self, Fields};
-use depute::intake::{Intake, Prepared, skipped};
-use depute::problem::{Problem, Result};
-use depute::span;
-
-/// The tool's names for two of a task's fields.
-const RENAMED: [(&str, &str); 2] = [("allowed_tools", "tools"), ("reasoning_effort", "thinking")];
-
-enum Begun {
-    Work(Subject),
-    Nothing(String),
-}
+use crate::program;
 
 impl Call {
     pub(super) fn start(&self, mut arguments: Fields) -> Result<Value> {
-        let app = App::load(Detach::Exec)?;
-        let intake = Intake::new(&app, &self.parent, self.session.run.clone())?;
+        let depute = program::open(self.runs.caller().clone())?;
+        depute.check_depth()?;
         let patience = arguments.parsed("wait", span::parse)?.unwrap_or_default();
-        let queue = arguments.take("queue")?.unwrap_or_default();
-        let resume = arguments.text("resume")?;
-        let tasks = arguments.take::<Vec<Value>>("tasks")?;
-        let shared = as_task(arguments);
-
-        let begun = match (tasks, resume) {
-            (Some(_), Some(_)) => {
+        let subject = match arguments.take::<Vec<Value>>("tasks")? {
+            Some(_) if arguments.0.contains_key("resume") => {
                 return Err(Problem::input("Give `tasks` or `resume`, not both."));
             }
-            (Some(tasks), None) => self.batch(&app, intake, shared, tasks)?,
-            (None, resume) => self.single(&app, intake, shared, resume, queue)?,
-        };
-        let subject = match begun {
-            Begun::Work(subject) => subject,
-            Begun::Nothing(why) => return Ok(skipped(&why)),
+            Some(tasks) => self.batch(&depute, as_task(arguments), tasks)?,
+            None => {
+                let order = Fields(as_task(arguments)).into_order(self.runs.caller())?;
+                depute.start(depute.authorize(order)?, Mode::Background)?.subject().clone()
+            }
         };
         self.session.unread.add(subject.clone());
         if !patience.is_zero() {
@@ -49,42 +34,14 @@ impl Call {
         self.page(&subject, 0)
     }
 
-    fn single(
-        &self,
-        app: &App,
-        mut intake: Intake,
-        fields: Map<String, Value>,
-        resume: Option<String>,
-        queue: bool,
-    ) -> Result<Begun> {
-        let names_a_directory = fields.contains_key("cwd");
-        let mut order = batch_file::order(fields, &self.boundary)?;
-        (order.resumes, order.queue) = (resume.map(|id| self.run(&id)).transpose()?, queue);
-        if let Some(earlier) = &order.resumes {
-            self.boundary.check(&earlier.cwd)?;
-            if names_a_directory && order.request.cwd != earlier.cwd {
-                return Err(Refusal::Unchangeable("directory").into());
-            }
-        }
-        Ok(match intake.prepare(order)? {
-            Prepared::Ready(_, job) => {
-                Begun::Work(app.runner.start(job, Mode::Background)?.subject)
-            }
-            Prepared::NothingToReview(why) => Begun::Nothing(why),
-        })
-    }
-
     fn batch(
         &self,
-        app: &App,
-        mut intake: Intake,
+        depute: &Depute,
         mut shared: Map<String, Value>,
         tasks: Vec<Value>,
-    ) -> Result<Begun> {
-        if self.session.run.is_some() {
-            let message = "`tasks` go through the queue, which a run's own starts may not.";
-            return Err(Problem::input(message).hint("Start them one by one."));
-        }
+    ) -> Result<Subject> {
+        // Tasks always queue.
+        shared.shift_remove("queue");
         let task = |task: Value| {
             let Value::Object(mut fields) = task else { return Ok(task) };
             let id = fields.shift_remove_entry("id").filter(|(_, id)| !is_blank(id));
@@ -100,19 +57,16 @@ impl Call {
         }
         shared.insert("tasks".into(), tasks.into());
 
-        let tasks = intake.prepare_all(batch_file::orders(shared.into(), &self.boundary)?)?;
-        if let Some(why) = tasks.nothing_to_do() {
-            return Ok(Begun::Nothing(why.to_owned()));
-        }
-        let (jobs, at_once) = (tasks.into_jobs(), app.runner.limits.max_active);
-        Ok(Begun::Work(app.runner.start_batch(jobs, at_once, Mode::Background)?.subject))
+        let tasks = depute.authorize_all(batch_file::orders(shared.into(), self.runs.caller())?)?;
+        Ok(depute.start_batch(tasks, None, Mode::Background)?.subject().clone())
     }
 }
 
-fn as_task(Fields(mut fields): Fields) -> Map<String, Value> {
-    for (parameter, key) in RENAMED {
-        let value = fields.shift_remove(parameter);
-        fields.extend(value.map(|value| (key.to_owned(), value)));
-    }
-    fields
+/// With each parameter under the key of its field.
+fn as_task(Fields(arguments): Fields) -> Map<String, Value> {
+    let key_of = |name: String| {
+        let field = FIELDS.iter().find(|field| field.parameter.is_some_and(|own| own.name == name));
+        field.map_or(name, |field| field.key.to_owned())
+    };
+    arguments.into_iter().map(|(name, value)| (key_of(name), value)).collect()
 }

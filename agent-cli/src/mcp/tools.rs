@@ -1,5 +1,6 @@
 //! The tools, as a model reads them. Every word here costs each caller tokens.
 
+use depute::fields::{FIELDS, Field, Takes};
 use serde_json::{Map, Value, json};
 
 /// The `diff` that stands for the change at hand. No revision has this name.
@@ -76,24 +77,6 @@ impl Tool {
         let id = json!({ "type": "string" });
         let all = match self {
             Self::Start => json!({
-                "prompt": text("The whole task. Optional with diff or tasks."),
-                "agent": text("Default: task"),
-                "target": text("claude, codex, gemini or a custom one"),
-                "role": word(agent_policy::Role::NAMES),
-                "access": word(agent_policy::Access::NAMES),
-                "allowed_tools": list("Narrows its tools: read, grep, glob, edit, write"),
-                "model": id,
-                "reasoning_effort": word(agent_policy::Thinking::NAMES),
-                "timeout": number("Seconds that it may run. Default 900"),
-                "schema": { "type": "object", "description": "JSON Schema for the answer" },
-                "plan": flag("Ask for a plan only"),
-                "diff": text(&format!("Adds a git diff: \"{CURRENT_CHANGE}\" for the current change, or BASE, or A...B")),
-                "attach": list("Text files or images to add"),
-                "add_dirs": list("More directories that it may read"),
-                "isolate": flag("Write in a worktree, to apply later. Needs workspace_write"),
-                "queue": flag("Wait for a slot if all are busy"),
-                "cwd": id,
-                "resume": text("A finished run's id: continue its conversation"),
                 "tasks": {
                     "type": "array",
                     "description": "Several jobs at once. Each may override the other parameters",
@@ -119,7 +102,8 @@ impl Tool {
             Self::List => json!({ "query": text("Words to find in names and descriptions") }),
             Self::Events => json!({ "ack": list("Event ids to acknowledge first") }),
         };
-        all.as_object().cloned().unwrap_or_default()
+        let fields = FIELDS.iter().filter(|_| self == Self::Start).filter_map(parameter);
+        fields.chain(all.as_object().cloned().unwrap_or_default()).collect()
     }
 
     fn required(self) -> &'static [&'static str] {
@@ -156,6 +140,23 @@ impl Tool {
             "openWorldHint": self == Self::Start,
         })
     }
+}
+
+/// The name and the schema of a field that models may set.
+fn parameter(field: &Field) -> Option<(String, Value)> {
+    let parameter = field.parameter?;
+    let mut schema = match field.takes {
+        Takes::Switch(_) => json!({ "type": "boolean" }),
+        Takes::Text(_) | Takes::Revisions(_) => json!({ "type": "string" }),
+        Takes::Word(words, _) => json!({ "type": "string", "enum": words }),
+        Takes::Number(_) => json!({ "type": "number" }),
+        Takes::Tools(_) | Takes::Paths(_) => {
+            json!({ "type": "array", "items": { "type": "string" } })
+        }
+        Takes::Schema(_) => json!({ "type": "object" }),
+    };
+    schema["description"] = parameter.description.into();
+    Some((parameter.name.to_owned(), schema))
 }
 
 /// Every tool. `agents` is the list of agents that ends the description of `agent_start`.

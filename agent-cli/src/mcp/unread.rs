@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use agent_exec::{RunId, Store, Subject};
+use depute::store::{RunId, Store, Subject};
 
 const MOST_MENTIONED: usize = 50;
 

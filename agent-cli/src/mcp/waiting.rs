@@ -3,11 +3,12 @@
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
-use agent_exec::{Store, Subject, Until, Wake, Watch, poll_any, shorten};
+use depute::store::{Store, Subject};
+use depute::text::shorten;
+use depute::waiting::{Until, Wake, Watch, poll_any};
+use depute::{Result, span};
 
 use super::calls::{Call, Update};
-use depute::problem::Result;
-use depute::span;
 
 /// The least time before a progress notification, so that a quick or a chatty run sends few.
 const QUIET: Duration = Duration::from_millis(250);
@@ -20,7 +21,7 @@ impl Call {
         until: Until,
         patience: Duration,
     ) -> Result<()> {
-        let (store, deadline) = (&self.session.store, span::deadline(patience));
+        let (store, deadline) = (self.runs.store(), span::deadline(patience));
         let abandoned = Wake::Readable(self.abandoned.as_fd());
         let is_over = |ended: bool| {
             let now = Instant::now();

@@ -1,12 +1,12 @@
 //! A batch, for a person and as JSON.
 
-use agent_exec::{Batch, Record, Store, Usage};
+use depute::Exit;
+use depute::store::{Batch, Record, Store, Usage};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::run;
 use super::table::table;
-use depute::problem::Exit;
 
 pub(crate) fn total(batch: &Batch) -> Usage {
     batch.tasks.iter().map(|task| task.record.usage()).fold(Usage::default(), Usage::plus)

@@ -1,12 +1,11 @@
 //! One run, for a person.
 
-use agent_exec::{Changes, FailureKind, Record, RunView, State, Store, Usage};
+use depute::store::{Changes, FailureKind, Record, RunView, State, Store, Usage};
+use depute::{Exit, Result, findings, span};
 use serde_json::Value;
 
 use super::remark;
 use super::table::fields;
-use depute::problem::{Exit, Result};
-use depute::{findings, span};
 
 const MOST_FILES_NAMED: usize = 20;
 
@@ -19,7 +18,7 @@ pub(crate) fn headline(record: &Record) -> String {
 
 pub(crate) fn notes(notes: &[String]) {
     // That one is true of most runs, and would teach people to skip the others.
-    let news = notes.iter().filter(|note| *note != agent_policy::NOT_NESTED);
+    let news = notes.iter().filter(|note| *note != depute::NOT_NESTED);
     news.for_each(|note| remark(format!("note: {note}")));
 }
 
@@ -92,7 +91,7 @@ pub(crate) fn answer(store: &Store, record: &Record) -> Result<(Vec<u8>, Exit, O
     let output: Option<Value> = structured.then(|| serde_json::from_slice(&bytes).ok()).flatten();
     let (exit, flaw) = findings::verdict(record, output.as_ref());
     Ok((
-        output.map_or(bytes, |output| depute_review::readable(&output, &record.cwd).into_bytes()),
+        output.map_or(bytes, |output| findings::readable(&output, &record.cwd).into_bytes()),
         exit,
         flaw,
     ))

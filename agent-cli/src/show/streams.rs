@@ -4,10 +4,10 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use depute::{Exit, Kind, Problem, Result};
 use serde::Serialize;
 
 use super::escapes::{harmless, is_dangerous};
-use depute::problem::{Exit, Kind, Problem, Result};
 
 static WRITE_ERROR: OnceLock<io::Error> = OnceLock::new();
 /// Whether an answer has ended without a line break, so that a remark would run into it.
@@ -96,7 +96,9 @@ pub(crate) fn problem(problem: &Problem, as_json: bool) {
     if as_json {
         json(&problem.to_json());
     }
-    if !as_json || !is_read() {
+    if !as_json && problem.kind == Kind::NothingToReview {
+        remark(&problem.message);
+    } else if !as_json || !is_read() {
         error(&problem.message, problem.hint.as_deref());
     }
 }

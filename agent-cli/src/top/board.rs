@@ -4,12 +4,10 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::time::Duration;
 
-use agent_admission::Snapshot;
-use agent_exec::{Error, Limits, Record, State, Store};
+use depute::Result;
+use depute::store::{Error, Limits, Record, Snapshot, State, Store};
 use jiff::Timestamp;
 use serde_json::{Value, json};
-
-use depute::problem::Result;
 
 const MOST_FINISHED: usize = 50;
 const TICK: Duration = Duration::from_secs(1);

@@ -5,15 +5,17 @@ use std::os::fd::AsFd;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Instant;
 
-use agent_exec::{Signals, Wake, poll_any};
+use depute::waiting::{Wake, poll_any};
 use ratatui::backend::CrosstermBackend;
 use ratatui::crossterm::event::{self, Event, KeyEvent};
 use ratatui::crossterm::{cursor, execute, terminal};
 use ratatui::{DefaultTerminal, Frame, Terminal};
 
+use crate::interrupts::Interrupts;
+
 pub(super) struct Console {
     terminal: DefaultTerminal,
-    signals: Signals,
+    signals: Interrupts,
     events: Receiver<Event>,
     /// Gets a byte with each event, and closes when there can be no more.
     bell: PipeReader,
@@ -25,7 +27,7 @@ impl Console {
         let ((bell, mut ringer), (sender, events)) = (io::pipe()?, mpsc::channel());
         let console = Self {
             terminal: Terminal::new(CrosstermBackend::new(io::stdout()))?,
-            signals: Signals::interrupts()?,
+            signals: Interrupts::catch()?,
             events,
             bell,
             stdin: io::stdin(),
@@ -62,8 +64,7 @@ impl Console {
     /// The keys pressed since the last call, or `None` when it is time to leave.
     pub(super) fn keys(&mut self) -> Option<Vec<KeyEvent>> {
         let [rang, _, hung_up] = poll_any(self.wakes(), Some(Instant::now()));
-        if hung_up || self.signals.interrupted() || rang && self.bell.read(&mut [0; 512]).ok()? == 0
-        {
+        if hung_up || self.signals.take() || rang && self.bell.read(&mut [0; 512]).ok()? == 0 {
             return None;
         }
         Some(self.events.try_iter().filter_map(|event| event.as_key_press_event()).collect())

@@ -10,34 +10,32 @@ mod view;
 use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
-use agent_exec::{Store, poll_any};
+use depute::store::Store;
+use depute::waiting::poll_any;
+use depute::{Exit, Kind, Problem, Result, Runs, Settings};
 
 use self::board::Board;
 use self::console::Console;
 use self::news::News;
 use self::view::View;
 use crate::show;
-use depute::problem::{Exit, Kind, Problem, Result};
-use depute::settings::{Places, Settings};
 
 /// However much the children print, they cause at most one redraw in this time.
 const FRAME: Duration = Duration::from_millis(100);
 
-pub(crate) fn open(json: bool) -> Result<Exit> {
+pub(crate) fn open(runs: &Runs, json: bool) -> Result<Exit> {
     let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
     let can_draw = io::stdin().is_terminal() && io::stdout().is_terminal() && !is_dumb;
     if !json && !can_draw {
         return Err(Problem::new(Kind::Usage, "`top` needs a terminal.")
             .hint("Use `depute runs`, or `depute top --json` for one snapshot."));
     }
-    let places = Places::find()?;
-    let limits = Settings::load(&places.config)?.limits();
-    let store = Store::new(places.state);
-    let board = Board::read(&store, limits, &[])?;
+    let (store, limits) = (runs.store(), Settings::load(&runs.places().config)?.limits());
+    let board = Board::read(store, limits, &[])?;
     if json {
-        show::json(&board.to_json(&store));
+        show::json(&board.to_json(store));
     } else {
-        follow(&store, View::new(board))?;
+        follow(store, View::new(board))?;
     }
     Ok(Exit::Done)
 }

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use agent_exec::{RunId, Store, Subject, Until, Waiter, Wake, Watch};
+use depute::store::{RunId, Store, Subject};
+use depute::waiting::{Until, Waiter, Wake, Watch};
+use depute::{Result, span};
 
 use super::board::Board;
-use depute::problem::Result;
-use depute::span;
 
 /// A watch can't drop one directory, so it is replaced once it holds this many ended runs.
 const MOST_STALE: usize = 64;

@@ -1,6 +1,6 @@
 //! The text under the list: the selected run's activity, answer or details.
 
-use agent_exec::{Record, RunId, State, Store};
+use depute::store::{Record, RunId, State, Store};
 use unicode_width::UnicodeWidthChar;
 
 use crate::show;

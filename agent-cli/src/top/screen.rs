@@ -1,6 +1,6 @@
 //! One frame: the limits, the list, the pane and the keys.
 
-use agent_exec::{Record, State, Store};
+use depute::store::{Record, State, Store};
 use jiff::{Timestamp, tz::TimeZone};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};

@@ -2,13 +2,13 @@
 
 use std::ops::ControlFlow;
 
-use agent_exec::{Record, RunId, Store, Subject};
+use depute::Result;
+use depute::store::{Record, RunId, Store, Subject};
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::widgets::TableState;
 
 use super::board::Board;
 use super::pane::Pane;
-use depute::problem::Result;
 
 /// What the last line says.
 #[derive(Default)]

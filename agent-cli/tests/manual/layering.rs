@@ -47,12 +47,9 @@ fn each_crate_uses_only_those_below_it_and_no_library_needs_a_runtime() {
         ),
         (
             "depute",
-            "agent-def agent-discovery agent-exec agent-policy depute-review depute-targets depute-worktree",
+            "agent-admission agent-def agent-discovery agent-exec agent-policy depute-review depute-targets depute-worktree",
         ),
-        (
-            "agent-cli",
-            "agent-admission agent-def agent-discovery agent-exec agent-policy depute depute-review depute-worktree",
-        ),
+        ("agent-cli", "depute"),
         ("fixtures", "agent-admission agent-def agent-discovery agent-exec agent-policy"),
     ] {
         let mut own = dependencies(name, "1");

@@ -41,7 +41,7 @@ fn holds_all_of(read: &Value, stored: &Value) -> bool {
 fn no_field_of_a_stored_record_is_lost_in_reading() {
     for example in [START, END] {
         let stored = example.parse::<Value>().unwrap()["body"].take();
-        let record: agent_exec::Record = serde_json::from_value(stored.clone()).unwrap();
+        let record: depute::store::Record = serde_json::from_value(stored.clone()).unwrap();
         assert!(holds_all_of(&json!(record), &stored), "{record:?}");
     }
 }

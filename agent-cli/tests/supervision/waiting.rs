@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Instant;
 
-use agent_exec::{Wake, poll_any};
+use depute::waiting::{Wake, poll_any};
 use fixtures::DEADLINE;
 use serde_json::Value;
 

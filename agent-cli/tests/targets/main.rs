@@ -26,6 +26,8 @@ mod endpoints;
 mod failures;
 mod follow_ups;
 mod models;
+mod named;
+mod old_state;
 mod parity;
 mod prompts;
 mod results;

@@ -149,12 +149,7 @@ impl Rig {
 
     /// The model opens a file.
     pub(crate) fn open(&self, path: impl AsRef<Path>) -> Step {
-        let path = path.as_ref().to_str().unwrap();
-        match self.cli {
-            Cli::Claude => Step::tool("Read", json!({ "file_path": path })),
-            Cli::Codex => self.shell(&format!("cat '{path}'")),
-            Cli::Gemini => Step::tool("read_file", json!({ "file_path": path })),
-        }
+        self.cli.open(path)
     }
 
     /// The model searches a folder for `SECRET` and `PUBLIC`, and lists it.

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use agent_policy::{PathRule, PathRules, is_protected};
+use agent_policy::{PathRule, PathRules};
+use depute_targets::is_protected;
 use serde::{Deserialize, Serialize};
 
 use super::Privacy;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use depute_targets::VENDORS;
+use depute_targets::{DRIVERS, Environment};
 
 use super::scan::outermost;
 
@@ -201,28 +201,28 @@ const TOOLCHAIN_VARIABLES: [(&str, &[&str]); 10] = [
 const LINKED_PROGRAMS: [&str; 7] = ["cargo", "git", "go", "java", "node", "python3", "ruby"];
 
 /// With links resolved.
-pub(super) fn home() -> Option<PathBuf> {
-    std::env::home_dir()?.canonicalize().ok()
+pub(super) fn home(env: &Environment) -> Option<PathBuf> {
+    env.home().canonicalize().ok()
 }
 
-pub(super) fn contains_home(dir: &Path) -> bool {
-    home().is_some_and(|home| home.starts_with(dir))
+pub(super) fn contains_home(env: &Environment, dir: &Path) -> bool {
+    home(env).is_some_and(|home| home.starts_with(dir))
 }
 
-fn variable(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
+fn variable(env: &Environment, name: &str) -> Option<PathBuf> {
+    env.get(name).map(PathBuf::from).filter(|path| path.is_absolute())
 }
 
-fn under_home<'a>(names: &'a [&str]) -> impl Iterator<Item = PathBuf> + 'a {
-    let home = std::env::home_dir();
-    names.iter().filter_map(move |name| Some(home.as_ref()?.join(name)))
+fn under_home<'a>(env: &Environment, names: &'a [&str]) -> impl Iterator<Item = PathBuf> + use<'a> {
+    let home = env.home();
+    names.iter().map(move |name| home.join(name)).filter(|path| path.is_absolute())
 }
 
 /// Those that exist, with links resolved. A history file is often a link to `/dev/null`.
-fn existing(paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
+fn existing(env: &Environment, paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
     let real = paths.filter(|path| path.exists()).flat_map(|path| path.canonicalize());
     let mut real: Vec<_> = real.filter(|path| !path.starts_with("/dev")).collect();
-    if let Some(home) = home() {
+    if let Some(home) = home(env) {
         real.retain(|path| !home.starts_with(path));
     }
     real.sort();
@@ -231,16 +231,17 @@ fn existing(paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
 }
 
 /// The well-known stores of keys, tokens and passwords.
-pub(super) fn secret_stores() -> Vec<PathBuf> {
-    let cargo = variable("CARGO_HOME")
+pub(super) fn secret_stores(env: &Environment) -> Vec<PathBuf> {
+    let cargo = variable(env, "CARGO_HOME")
         .into_iter()
         .flat_map(|dir| ["credentials", "credentials.toml"].map(|name| dir.join(name)));
-    let moved = STORE_VARIABLES.into_iter().filter_map(variable).chain(cargo);
-    let settings = SECRET_STORES
-        .iter()
-        .filter_map(|name| Some(variable("XDG_CONFIG_HOME")?.join(name.strip_prefix(".config/")?)));
+    let moved = STORE_VARIABLES.into_iter().filter_map(|name| variable(env, name)).chain(cargo);
+    let settings = SECRET_STORES.iter().filter_map(|name| {
+        Some(variable(env, "XDG_CONFIG_HOME")?.join(name.strip_prefix(".config/")?))
+    });
     existing(
-        under_home(&SECRET_STORES)
+        env,
+        under_home(env, &SECRET_STORES)
             .chain(moved)
             .chain(settings)
             .chain(SYSTEM_SECRETS.map(PathBuf::from)),
@@ -248,29 +249,31 @@ pub(super) fn secret_stores() -> Vec<PathBuf> {
 }
 
 /// The CLIs' own folders and sign-ins.
-pub(super) fn sign_ins() -> Vec<PathBuf> {
-    existing(VENDORS.iter().flat_map(|vendor| vendor.private_paths()))
+pub(super) fn sign_ins(env: &Environment) -> Vec<PathBuf> {
+    existing(env, DRIVERS.iter().flat_map(|driver| driver.private_paths(env)))
 }
 
-pub(super) fn key_sockets() -> Vec<PathBuf> {
+pub(super) fn key_sockets(env: &Environment) -> Vec<PathBuf> {
     let sockets =
-        KEY_SOCKETS.iter().filter_map(|name| Some(variable("XDG_RUNTIME_DIR")?.join(name)));
-    existing(sockets.chain(variable("SSH_AUTH_SOCK")))
+        KEY_SOCKETS.iter().filter_map(|name| Some(variable(env, "XDG_RUNTIME_DIR")?.join(name)));
+    existing(env, sockets.chain(variable(env, "SSH_AUTH_SOCK")))
 }
 
 /// The system, and the toolchains and package caches that exist. None is inside another.
-pub(super) fn system_and_toolchains() -> Vec<PathBuf> {
+pub(super) fn system_and_toolchains(env: &Environment) -> Vec<PathBuf> {
     let moved = TOOLCHAIN_VARIABLES.into_iter().flat_map(|(name, parts)| {
-        parts.iter().filter_map(move |part| Some(variable(name)?.join(part)))
+        parts.iter().filter_map(move |part| Some(variable(env, name)?.join(part)))
     });
     let is_harmless = |file: &PathBuf| std::fs::read(file).is_ok_and(|text| !holds_sign_in(&text));
-    let mut named: Vec<_> =
-        SYSTEM.map(PathBuf::from).into_iter().chain(under_home(&TOOLCHAINS)).chain(moved).collect();
-    named.extend(under_home(&TOOL_SETTINGS).filter(is_harmless));
-
-    let search_path: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-        .filter(|dir| dir.is_absolute())
+    let mut named: Vec<_> = SYSTEM
+        .map(PathBuf::from)
+        .into_iter()
+        .chain(under_home(env, &TOOLCHAINS))
+        .chain(moved)
         .collect();
+    named.extend(under_home(env, &TOOL_SETTINGS).filter(is_harmless));
+
+    let search_path: Vec<_> = env.search_path().filter(|dir| dir.is_absolute()).collect();
     let programs = LINKED_PROGRAMS
         .iter()
         .filter_map(|name| search_path.iter().find_map(|dir| dir.join(name).canonicalize().ok()));
@@ -284,7 +287,7 @@ pub(super) fn system_and_toolchains() -> Vec<PathBuf> {
     }
 
     // A program finds a toolchain by its name, which may be a link, so both forms are needed.
-    let real = existing(named.iter().cloned());
+    let real = existing(env, named.iter().cloned());
     named.retain(|path| path.canonicalize().is_ok_and(|own| real.contains(&own)));
     outermost(named.iter().chain(&real).map(|path| path.components().collect()))
 }

@@ -11,7 +11,7 @@ use super::home::{home, key_sockets};
 /// target's own rules can enforce here.
 pub(crate) fn kernel_rules(turn: &Turn, call: &Invocation) -> Result<Option<Rules>, String> {
     let (job, boundary) = (turn.job, turn.boundary);
-    let (enforces, is_custom) = (job.enforces(), job.vendor().is_none());
+    let (enforces, is_custom) = (job.enforces(), job.is_custom());
     if !job.program.confine {
         return Ok(None);
     } else if confinement().is_none() {
@@ -48,7 +48,7 @@ pub(crate) fn kernel_rules(turn: &Turn, call: &Invocation) -> Result<Option<Rule
         rules.hidden = hidden
             .chain(&boundary.stores)
             .cloned()
-            .chain(is_custom.then(key_sockets).into_iter().flatten())
+            .chain(is_custom.then(|| key_sockets(&job.env)).into_iter().flatten())
             .collect();
         let needed: Vec<_> = rules
             .readable
@@ -57,7 +57,7 @@ pub(crate) fn kernel_rules(turn: &Turn, call: &Invocation) -> Result<Option<Rule
             .flat_map(|path| path.canonicalize())
             .collect();
         rules.hidden.retain(|path| !needed.contains(path));
-        if let Some(home) = home().filter(|_| is_custom) {
+        if let Some(home) = home(&job.env).filter(|_| is_custom) {
             // Programs save their sign-in by a rename, too often to end the run for it.
             let is_replaceable = |path: &&PathBuf| {
                 path.starts_with(&home)

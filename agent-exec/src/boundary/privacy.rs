@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use agent_policy::{PathRule, PathRules, is_secret_file};
+use depute_targets::{DRIVERS, Environment};
 use depute_worktree::{ChangedFile, GitDirs, Reason, is_tracked, project_root};
 
 use super::home::{contains_home, secret_stores, sign_ins};
@@ -13,6 +14,7 @@ use crate::{Error, Result};
 /// and what another agent attaches.
 #[derive(Clone, Debug)]
 pub struct Privacy {
+    env: Environment,
     /// The top of git's working tree, or else the directory.
     project: PathBuf,
     pub(crate) root: PathBuf,
@@ -27,31 +29,40 @@ pub struct Privacy {
 
 impl Privacy {
     /// Reads the settings that apply in `cwd`. `inherited` are the rules of a calling run.
-    pub(crate) fn read(cwd: &Path, state: &Path, inherited: &[PathRule]) -> Result<Self> {
+    pub(crate) fn read(
+        env: &Environment,
+        cwd: &Path,
+        state: &Path,
+        inherited: &[PathRule],
+    ) -> Result<Self> {
         let project = project_root(cwd);
         // A repository of home's dotfiles is no project.
-        let git = GitDirs::of(&project).filter(|_| !contains_home(&project));
+        let git = GitDirs::of(&project).filter(|_| !contains_home(env, &project));
         let root = if git.is_some() { project.clone() } else { cwd.to_owned() };
 
         let is_shared = |dir: &Path| {
             dir.metadata().is_ok_and(|dir| std::os::unix::fs::MetadataExt::mode(&dir) & 0o1000 != 0)
         };
-        let above = cwd.ancestors().take_while(|dir| !contains_home(dir) && !is_shared(dir));
+        let above = cwd.ancestors().take_while(|dir| !contains_home(env, dir) && !is_shared(dir));
         let mut settings_dirs: Vec<_> = above.map(Path::to_owned).collect();
         // A linked worktree lacks the main one's untracked settings.
         let main = git.as_ref().and_then(GitDirs::main_worktree);
         settings_dirs.extend(main.filter(|main| !cwd.starts_with(main)).map(Path::to_owned));
         settings_dirs.reverse();
 
-        let mut rules =
-            [depute_targets::path_rules(&settings_dirs, &root, cwd)?, inherited.to_vec()].concat();
+        let mut rules = Vec::new();
+        for driver in DRIVERS {
+            rules.extend(driver.path_rules(env, &settings_dirs, &root, cwd)?);
+        }
+        rules.extend_from_slice(inherited);
         if let Some(main) = main {
             rules.extend(rules.iter().flat_map(|rule| rule.moved(main, &root)).collect::<Vec<_>>());
         }
-        let secret_stores = secret_stores();
+        let secret_stores = secret_stores(env);
         let state = state.canonicalize().unwrap_or_else(|_| state.to_owned());
-        let stores = [secret_stores.clone(), sign_ins(), vec![state.clone()]].concat();
+        let stores = [secret_stores.clone(), sign_ins(env), vec![state.clone()]].concat();
         Ok(Self {
+            env: env.clone(),
             project,
             main_worktree: main.map(Path::to_owned),
             root,
@@ -94,7 +105,7 @@ impl Privacy {
 
     /// Refuses a directory to add, if it holds secrets or contains home.
     pub fn check_added(&self, dir: &Path) -> Result<()> {
-        if contains_home(dir) {
+        if contains_home(&self.env, dir) {
             let why = "it contains the home directory. Add the folders that are needed".into();
             return Err(Error::Forbidden { path: dir.to_owned(), why });
         }

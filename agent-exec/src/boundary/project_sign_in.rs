@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use depute_targets::{Assignment, VENDORS};
+use depute_targets::{Assignment, DRIVERS};
 use depute_worktree::is_tracked;
 
 use super::Privacy;
@@ -29,9 +29,10 @@ impl ProjectSignIn {
         let dirs = privacy.settings_dirs.iter().filter(|dir| {
             dir.starts_with(&privacy.root) || privacy.main_worktree.as_ref() == Some(dir)
         });
-        for (dir, vendor) in dirs.flat_map(|dir| VENDORS.map(|vendor| (dir, vendor))) {
-            let is_target = job.vendor().is_some_and(|own| own.name() == vendor.name());
-            for file in vendor.project_sign_in(dir)? {
+        for (dir, driver) in dirs.flat_map(|dir| DRIVERS.iter().map(move |driver| (dir, driver))) {
+            let name = driver.facts().name;
+            let is_target = job.driver().facts().name == name;
+            for file in driver.project_sign_in(dir)? {
                 let tracked = is_tracked(&file, deadline)?;
                 if tracked == Some(true) {
                     let note = format!(
@@ -41,20 +42,20 @@ impl ProjectSignIn {
                     found.notes.extend(is_target.then_some(note));
                     continue;
                 }
-                if is_target && !vendor.is_personal(&file) && !vendor.trusts(dir) {
+                if is_target && !driver.is_personal(&file) && !driver.trusts(&job.env, dir) {
                     found.notes.push(format!(
                         "{} doesn't trust this folder yet, so {} can't change the run's sign-in or endpoint",
-                        vendor.name(),
+                        name,
                         file.display()
                     ));
                     found.secret.push(file);
                     continue;
                 }
-                if is_target && tracked.is_none() && !vendor.trusts(dir) {
+                if is_target && tracked.is_none() && !driver.trusts(&job.env, dir) {
                     let why = format!(
                         "it changes where requests go, and outside git it may have come with the project. \
                          Trust the folder in {} first, or move the setting to your own",
-                        vendor.name()
+                        name
                     );
                     return Err(Error::Forbidden { path: file, why });
                 }

@@ -5,7 +5,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use agent_policy::{Forbids, PathRule, PathRules, has_secret_name, is_protected, is_secret_file};
+use agent_policy::{Forbids, PathRule, PathRules, has_secret_name, is_secret_file};
+use depute_targets::is_protected;
 use depute_worktree::{GitDirs, Item, hooks_and_settings, inventory, is_tracked};
 
 use crate::Result;

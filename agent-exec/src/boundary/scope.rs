@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use agent_policy::{Access, Forbids, Grant, PathRule, is_protected};
+use agent_policy::{Access, Forbids, Grant, PathRule};
+use depute_targets::is_protected;
 use depute_targets::{Assignment, Boundary};
 use depute_worktree::GitDirs;
 use serde::{Deserialize, Serialize};
@@ -64,7 +65,7 @@ impl Scope {
         );
         let mut scan = Scan::new(rules, &self.stores, self.writes.then_some(cwd));
         // A custom target is kept only from what is named, so the original needs naming too.
-        let original = copy.filter(|_| job.vendor().is_none()).map(|_| &*self.root);
+        let original = copy.filter(|_| job.is_custom()).map(|_| &*self.root);
         let mut added = self.added.clone();
         added.extend(self.needed.iter().filter(|dir| !dir.starts_with(root)).cloned());
         // Callers name files by their full paths, which a child may well open as they are given.
@@ -113,7 +114,7 @@ impl Scope {
         let is_kept = |path: &PathBuf| !added.contains(path) && path != root && path.exists();
         let mut boundary = Boundary {
             root: root.to_owned(),
-            system: job.vendor().map(|_| system_and_toolchains()).unwrap_or_default(),
+            system: if job.is_custom() { Vec::new() } else { system_and_toolchains(&job.env) },
             git: outermost(git),
             hidden: outermost(hidden.into_iter().filter(is_kept)),
             stores: self.stores.iter().filter(|path| is_kept(path)).cloned().collect(),

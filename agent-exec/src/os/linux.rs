@@ -1,19 +1,18 @@
 //! Linux: Landlock, subreapers, `/proc` and inotify.
 
 use std::ffi::CStr;
-use std::fs::{self, File};
-use std::io::{self, Read};
 use std::os::fd::{AsFd, RawFd};
 use std::os::unix::{fs::MetadataExt, net::UnixStream, process::CommandExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::OnceLock;
+use std::{fs, io};
 
 use nix::libc;
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::{prctl, socket};
 use nix::unistd::{Pid, getpid, getppid};
+use procfs_core::{FromRead, process::Stat};
 
 use super::Process;
 use crate::{Error, Result, Wake};
@@ -58,23 +57,6 @@ pub(super) fn close_range(first: RawFd, last: RawFd) {
     }
 }
 
-/// Where this process's arguments lie, and their length.
-pub(super) fn arguments() -> Option<(*mut u8, usize)> {
-    static AREA: OnceLock<Option<(usize, usize)>> = OnceLock::new();
-    let area = AREA.get_or_init(|| {
-        let stat = stat("self")?;
-        let mut fields = stat.rsplit_once(')')?.1.split_ascii_whitespace().skip(45);
-        Some((fields.next()?.parse().ok()?, fields.next()?.parse().ok()?))
-    });
-    area.map(|(start, end)| (std::ptr::with_exposed_provenance_mut(start), end - start))
-}
-
-fn stat(pid: impl std::fmt::Display) -> Option<String> {
-    let mut bytes = [0; 1200];
-    let length = File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes[..length]).into_owned())
-}
-
 pub(crate) fn pids() -> Vec<Pid> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     entries
@@ -84,19 +66,9 @@ pub(crate) fn pids() -> Vec<Pid> {
 }
 
 pub(crate) fn process(pid: Pid) -> Option<Process> {
-    let stat = stat(pid)?;
-    let (name, rest) = stat.split_once('(')?.1.rsplit_once(')')?;
-    let fields: Vec<_> = rest.split_ascii_whitespace().take(20).collect();
-    let id = |at: usize| fields.get(at)?.parse().ok().map(Pid::from_raw);
-    let started = fields.get(19)?.parse().ok()?;
-    Some(Process {
-        pid,
-        parent: id(1)?,
-        group: id(2)?,
-        session: id(3)?,
-        name: name.into(),
-        started,
-    })
+    let stat = Stat::from_file(format!("/proc/{pid}/stat")).ok()?;
+    let [parent, group, session] = [stat.ppid, stat.pgrp, stat.session].map(Pid::from_raw);
+    Some(Process { pid, parent, group, session, name: stat.comm, started: stat.starttime })
 }
 
 pub(super) fn signal(process: &Process, signal: Signal) {

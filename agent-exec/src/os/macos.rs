@@ -57,17 +57,6 @@ pub(super) fn is_single_threaded() -> bool {
     task.is_some_and(|task| task.pti_threadnum == 1)
 }
 
-/// Where this process's arguments lie, and their length.
-pub(super) fn arguments() -> Option<(*mut u8, usize)> {
-    // SAFETY: the runtime keeps `argc` pointers to strings that lie one after the other.
-    unsafe {
-        let count = usize::try_from(*libc::_NSGetArgc()).ok()?;
-        let all = std::slice::from_raw_parts(*libc::_NSGetArgv(), count);
-        let (&first, &last) = (all.first()?, all.last()?);
-        Some((first.cast(), last.addr() - first.addr() + libc::strlen(last) + 1))
-    }
-}
-
 pub(crate) fn pids() -> Vec<Pid> {
     // The highest process id is 99,999.
     let mut pids: Vec<libc::pid_t> = vec![0; 100_000];

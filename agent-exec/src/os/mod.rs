@@ -20,7 +20,7 @@ pub(crate) use native::{
     ADOPTS_ORPHANS, HIDES_BY_NAME, adopt_orphans, end_with_parent, name_self, peer, pids, process,
     this_program,
 };
-pub(crate) use posix::{Side, exit, fork, keep_only, set_title};
+pub(crate) use posix::{Side, exit, fork, keep_only};
 pub(crate) use process::Process;
 
 impl Process {

@@ -54,16 +54,3 @@ pub(crate) fn keep_only(keep: RawFd) -> io::Result<()> {
     native::close_range(keep + 1, RawFd::MAX);
     Ok(())
 }
-
-/// Replaces the command line that other processes see, as far as its room allows.
-pub(crate) fn set_title(title: &str) {
-    let Some((start, length)) = native::arguments().filter(|&(_, length)| length > 0) else {
-        return;
-    };
-    // SAFETY: the kernel laid this process's arguments there, in memory that stays writable, and
-    // nothing holds a reference to it. The last byte stays zero, so every argument still ends.
-    unsafe {
-        start.write_bytes(0, length);
-        start.copy_from_nonoverlapping(title.as_ptr(), title.len().min(length - 1));
-    }
-}

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use agent_policy::FollowUp;
 use serde::{Deserialize, Serialize};
 
-use super::{Store, files};
+use super::{Store, StoredTerms, files};
 use crate::{Error, Record, Result, RunId, Usage};
 use depute_worktree::Worktree;
 
@@ -40,7 +40,7 @@ impl Changes {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct ConversationState {
     /// The terms of its latest run. A target without conversations has none.
-    pub(crate) terms: Option<FollowUp>,
+    pub(crate) terms: Option<StoredTerms>,
     /// The target's own id for it.
     pub(crate) session: Option<String>,
     /// The running totals that the target last reported.
@@ -108,7 +108,7 @@ impl ConversationState {
             }
             (_, None) => "its target keeps no conversation, or was never started".to_owned(),
             _ if self.session.is_none() => "it ended before a conversation began".to_owned(),
-            (_, Some(terms)) => return Ok(terms),
+            (_, Some(StoredTerms(terms))) => return Ok(terms),
         };
         Err(Error::NotResumable { run: run.to_string(), why })
     }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use depute_targets::{Folders, Image, vendor};
+use depute_targets::{Folders, Image};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -53,7 +53,12 @@ impl RunDir {
     pub(crate) fn salvaged_ending(&self, record: &Record, outcome: Outcome) -> Ending {
         let saved = || {
             let session = conversation::read(&self.conversation_dir(record)).ok()?.session?;
-            Some(vendor(&record.target)?.saved(&self.folders(record), &session, record.started_at?))
+            Some(record.driver()?.saved(
+                &self.env,
+                &self.folders(record),
+                &session,
+                record.started_at?,
+            ))
         };
         let saved = saved().unwrap_or_default();
         Ending {

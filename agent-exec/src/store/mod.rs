@@ -28,6 +28,7 @@ mod log;
 mod progress;
 mod retention;
 mod run_dir;
+mod stored_terms;
 mod subject;
 mod view;
 mod waiter;
@@ -59,20 +60,35 @@ pub(crate) use {
     log::LogWriter,
     progress::Progress,
     run_dir::RunDir,
+    stored_terms::StoredTerms,
 };
 
-use crate::{Error, Privacy, Record, Result, RunId};
+use crate::{Environment, Error, Privacy, Record, Result, RunId};
 
 /// Reads runs and acts on them. Any number of processes may share one directory.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Store {
     root: PathBuf,
+    /// Never sent along: a run's own processes are started with these variables.
+    #[serde(skip, default = "Environment::of_this_process")]
+    env: Environment,
 }
 
 impl Store {
     /// Names a state directory, which is made when the first run starts. `root` must be absolute.
+    /// Its runs get this process's variables.
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into() }
+        Self::with_environment(root, Environment::of_this_process())
+    }
+
+    /// As [`Self::new`], for the user whose home, CLIs and sign-ins `env` describes.
+    pub fn with_environment(root: impl Into<PathBuf>, env: Environment) -> Self {
+        Self { root: root.into(), env }
+    }
+
+    /// The variables of its user.
+    pub fn environment(&self) -> &Environment {
+        &self.env
     }
 
     /// The directory.
@@ -87,7 +103,7 @@ impl Store {
 
     /// The rules for work in `cwd`. `inherited` are those of a calling run.
     pub fn privacy(&self, cwd: &Path, inherited: &[PathRule]) -> Result<Privacy> {
-        Privacy::read(cwd, &self.root, inherited)
+        Privacy::read(&self.env, cwd, &self.root, inherited)
     }
 
     /// The run as it stands. One whose guard and supervisor both died is ended here, as lost.

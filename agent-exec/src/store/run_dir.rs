@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use agent_admission::{Lifeline, Liveness, Tether};
 
 use super::{Store, files};
-use crate::{Error, FailureKind, Outcome, Record, Result, RunId};
+use crate::{Environment, Error, FailureKind, Outcome, Record, Result, RunId};
 
 /// What an ending adds to a record, when it holds only an outcome or a short answer.
 const ROOM_FOR_ENDING: usize = 2500;
@@ -19,11 +19,13 @@ const ROOM_FOR_ENDING: usize = 2500;
 pub(crate) struct RunDir {
     id: RunId,
     path: PathBuf,
+    /// Says where the CLIs keep what they saved.
+    pub(super) env: Environment,
 }
 
 impl Store {
     pub(crate) fn run_dir(&self, id: &RunId) -> RunDir {
-        RunDir { id: id.clone(), path: self.runs_dir().join(id.as_str()) }
+        RunDir { id: id.clone(), path: self.runs_dir().join(id.as_str()), env: self.env.clone() }
     }
 }
 

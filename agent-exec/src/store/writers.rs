@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use agent_policy::is_protected;
+use depute_targets::is_protected;
 
 use super::{Store, files};
 use crate::{Error, Record, Result, RunId};

@@ -1,5 +1,6 @@
 //! One child process: started confined, fed, read, and gone with all that it started.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::File;
@@ -22,7 +23,7 @@ use crate::readiness::poll_any_or;
 use crate::run_spec::RunSpec;
 use crate::{FailureKind, Outcome, Wake};
 use crate::{Signals, os};
-use depute_targets::{Invocation, Turn};
+use depute_targets::{Invocation, Reply, Turn};
 
 /// Output that comes in a burst is shown to readers once, this long after it began.
 const SHOW_DELAY: Duration = Duration::from_millis(20);
@@ -38,8 +39,14 @@ pub(super) struct RunContext<'a> {
     deadline: Instant,
 }
 
-/// Takes what a child prints.
+/// Takes what a child prints, and may reply.
 pub(super) trait Listener {
+    /// Learns the turn for which the child is about to start.
+    fn begin(&mut self, _turn: &Turn) {}
+    /// What to do with the child's input, now that all of it so far is written.
+    fn reply(&mut self) -> Reply {
+        Reply::Close
+    }
     fn stdout(&mut self, bytes: &[u8]);
     fn stderr(&mut self, bytes: &[u8]);
     /// Whether there is news that [`show`](Self::show) has not shown.
@@ -90,6 +97,7 @@ impl<'a> RunContext<'a> {
     ) -> Result<Vec<Exit>, Outcome> {
         let (mut children, mut statuses) = (Vec::new(), HashMap::new());
         let started = calls.iter_mut().try_for_each(|(call, listener)| {
+            listener.begin(turn);
             let (pid, pipes) = start(turn, call)?;
             statuses.insert(pid, None);
             children.push((pid, pipes, &mut **listener));
@@ -205,7 +213,8 @@ fn spawn<'c>(
         stdin: open(child.stdin.take().map(Into::into)),
         outputs: [child.stdout.take().map(Into::into), child.stderr.take().map(Into::into)]
             .map(open),
-        unsent: call.stdin.as_bytes(),
+        input: call.stdin.as_bytes().into(),
+        sent: 0,
         buffer: vec![0; 64 << 10],
         _command: command,
     };
@@ -215,7 +224,9 @@ fn spawn<'c>(
 struct Pipes<'a> {
     stdin: Option<File>,
     outputs: [Option<File>; 2],
-    unsent: &'a [u8],
+    /// What is being written to `stdin`, and how much of it has been.
+    input: Cow<'a, [u8]>,
+    sent: usize,
     buffer: Vec<u8>,
     /// Its rules hold files open, which must stay so while the child lives.
     _command: Command,
@@ -229,7 +240,18 @@ impl Pipes<'_> {
         until: Instant,
         listener: &mut dyn Listener,
     ) -> [bool; N] {
-        let stdin = self.stdin.as_ref().map_or(Wake::Never, |pipe| Wake::Writable(pipe.as_fd()));
+        if self.stdin.is_some() && self.sent == self.input.len() {
+            match listener.reply() {
+                Reply::Send(text) => (self.input, self.sent) = (text.into_bytes().into(), 0),
+                Reply::Wait => {}
+                Reply::Close => self.stdin = None,
+            }
+        }
+        let stdin = self
+            .stdin
+            .as_ref()
+            .filter(|_| self.sent < self.input.len())
+            .map_or(Wake::Never, |pipe| Wake::Writable(pipe.as_fd()));
         let [stdout, stderr] = self
             .outputs
             .each_ref()
@@ -246,8 +268,8 @@ impl Pipes<'_> {
     }
 
     fn feed(&mut self) {
-        match self.stdin.as_ref().map(|mut pipe| pipe.write(self.unsent)) {
-            Some(Ok(length)) if length < self.unsent.len() => self.unsent = &self.unsent[length..],
+        match self.stdin.as_ref().map(|mut pipe| pipe.write(&self.input[self.sent..])) {
+            Some(Ok(length)) => self.sent += length,
             Some(Err(error)) if error.kind() == ErrorKind::WouldBlock => {}
             _ => self.stdin = None,
         }

@@ -3,26 +3,35 @@
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::starter::{Caller, Starter, receive, send};
 use super::{Feed, daemon, feeder, guard};
-use crate::Result;
 use crate::os::{self, Side};
 use crate::run_spec::RunSpec;
+use crate::{Environment, Error, Result};
 
 const SERVE: &str = "--serve-a-depute-run-in-the-background";
+/// The last argument, when the starter is another program than the one that serves.
+const FOR_ANOTHER: &str = "--for-another-program";
 
-/// How a run's guard comes to be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Whether this program would serve if it were started again, and not run its own `main` anew.
+static WOULD_SERVE: AtomicBool = AtomicBool::new(false);
+
+/// The program that is started to supervise runs. The caller's own process is never forked.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Detach {
-    /// By `fork`, which is quickest. For a small process that has one thread and exits soon,
-    /// since the guard keeps a copy of its memory and stays its child.
-    Fork,
-    /// By running this program again. Its `main` must begin with [`serve_if_asked`].
+    /// This program, whose `main` must begin with [`serve_if_asked`].
     Exec,
+    /// Another that begins so, such as the `depute` binary. This is for a host without a `main` of
+    /// its own, as a test is. One whose version would misread a run refuses it.
+    Program(PathBuf),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -32,42 +41,74 @@ pub(crate) enum Work {
 }
 
 /// Returns once the work is accepted or refused. `None` means that its process died first.
-pub(crate) fn hand_over(work: Work, detach: Detach) -> Result<Option<Caller>> {
-    match detach {
-        Detach::Fork => daemon::fork(|starter| work.serve(starter)),
-        Detach::Exec => {
-            let (ours, theirs) = UnixStream::pair().map_err(daemon::cannot_start)?;
-            exec(&work, &ours, theirs).map_err(daemon::cannot_start)?;
-            Caller::once_accepted(ours)
+pub(crate) fn hand_over(work: &Work, detach: &Detach, env: &Environment) -> Result<Option<Caller>> {
+    let program = match detach {
+        Detach::Program(path) => path.clone(),
+        Detach::Exec if WOULD_SERVE.load(Ordering::Relaxed) => {
+            os::this_program().map_err(daemon::cannot_start)?
         }
-    }
-}
-
-fn exec(work: &Work, ours: &UnixStream, theirs: UnixStream) -> io::Result<()> {
-    let mut intermediate = Command::new(os::this_program()?)
-        .arg(SERVE)
+        Detach::Exec => {
+            let why = "start a run: `main` must begin with a call of `serve_if_asked`";
+            return Err(Error::System(why.to_owned()));
+        }
+    };
+    let (title, id) = match work {
+        Work::Run(spec) => ("depute-run", &spec.record.run_id),
+        Work::Batch(feed) => ("depute-batch", &feed.batch_id),
+    };
+    let (ours, theirs) = UnixStream::pair().map_err(daemon::cannot_start)?;
+    let mut intermediate = Command::new(program)
+        .arg0(title)
+        .args([SERVE, id.as_str()])
+        .args((*detach != Detach::Exec).then_some(FOR_ANOTHER))
+        .env_clear()
+        .envs(env.iter())
+        // A Ctrl-C at the terminal is for the starter alone.
+        .process_group(0)
         .stdin(OwnedFd::from(theirs))
         .stdout(Stdio::null())
         .stderr(Stdio::null())
-        .spawn()?;
-    let sent = send(ours, work);
-    intermediate.wait().and(sent)
+        .spawn()
+        .map_err(daemon::cannot_start)?;
+    let sent = send(&ours, work);
+    // A host that ignores SIGCHLD has no child to wait for.
+    let _ = intermediate.wait();
+    sent.map_err(daemon::cannot_start)?;
+    Caller::once_accepted(ours)
 }
 
 /// Takes over the process, and never returns, if it was started to serve a run or a batch.
-/// Call it first in `main`.
+/// Otherwise it changes nothing. Call it first in `main`.
 pub fn serve_if_asked() {
+    WOULD_SERVE.store(true, Ordering::Relaxed);
     if std::env::args_os().nth(1).is_none_or(|argument| argument != SERVE) {
         return;
     }
-    // The extra fork leaves a long-lived starter no child to reap.
-    if let Ok(stream) = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from)
-        && let Ok(work) = receive::<Work>(&stream)
-        && let Ok(Side::Child) = os::fork()
-    {
-        daemon::enter(stream, |starter| work.serve(starter));
+    if let Ok(stream) = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from) {
+        match receive_work(&stream) {
+            // The extra fork leaves a long-lived starter no child to reap.
+            Some(work) if matches!(os::fork(), Ok(Side::Child)) => {
+                daemon::enter(stream, |starter| work.serve(starter))
+            }
+            Some(_) => {}
+            None => {
+                let why = "start a run: the program that is to supervise it is of another version";
+                Starter::new(stream).answer(&Err(Error::System(why.to_owned())), false);
+            }
+        }
     }
     os::exit()
+}
+
+/// A field that another version added could be a restriction, so none may be lost in reading.
+fn receive_work(stream: &UnixStream) -> Option<Work> {
+    if std::env::args_os().all(|argument| argument != FOR_ANOTHER) {
+        return receive(stream).ok();
+    }
+    let sent: Value = receive(stream).ok()?;
+    Work::deserialize(&sent)
+        .ok()
+        .filter(|work| serde_json::to_value(work).is_ok_and(|read| read == sent))
 }
 
 impl Work {

@@ -55,11 +55,11 @@ pub(super) fn run<'a>(
         answer,
         usage,
         model,
-        ..Ending::new(match (outcome, context.spec.job.vendor()) {
-            (Outcome::Failed(failure), Some(vendor)) => {
-                Outcome::Failed(diagnosis::with_advice(failure, vendor))
+        ..Ending::new(match outcome {
+            Outcome::Failed(failure) => {
+                Outcome::Failed(diagnosis::with_advice(failure, context.spec.job.driver()))
             }
-            (outcome, _) => outcome,
+            outcome => outcome,
         })
     }
 }
@@ -126,11 +126,12 @@ impl<'a> Exchange<'a> {
     fn task(&mut self) -> crate::Result<(Cow<'a, str>, Cow<'a, [Image]>)> {
         let (spec, conversation) = (self.context.spec, &self.context.resources.conversation);
         let own = (Cow::from(&spec.job.prompt), Cow::from(&spec.job.images));
-        let (Some(vendor), Some(session)) = (spec.job.vendor(), &self.state.session) else {
+        let Some(session) = &self.state.session else {
             return Ok(own);
         };
         let Some(earlier) = conversation.open_task()? else { return Ok(own) };
-        let saved = vendor.saved(&spec.folders(), session, earlier.sent_at);
+        let saved =
+            spec.job.driver().saved(&spec.job.env, &spec.folders(), session, earlier.sent_at);
         if saved.has_task {
             // Its supervisor died before it could add them.
             self.state.totals = self.state.totals.plus(saved.usage);
@@ -195,9 +196,12 @@ impl<'a> Exchange<'a> {
         };
         let mut report = transcript.finish(exit);
 
-        let Some(vendor) = spec.job.vendor() else { return report };
+        let driver = spec.job.driver();
+        if !driver.facts().has_events {
+            return report;
+        }
         let reported =
-            report.reported_usage.map(|usage| vendor.own_usage(usage, self.state.totals));
+            report.reported_usage.map(|usage| driver.own_usage(usage, self.state.totals));
         let own = reported.unwrap_or(report.saved.usage);
         (self.usage, self.state.totals) = (self.usage.plus(own), self.state.totals.plus(own));
         self.model = report.model.take().or(self.model.take());

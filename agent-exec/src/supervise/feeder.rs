@@ -55,7 +55,7 @@ impl Feed {
 
 pub(super) fn serve(feed: &Feed, mut starter: Starter) {
     os::name_self(c"depute-batch");
-    os::set_title(&format!("depute-batch {}", feed.batch_id));
+
     let (signals, control, spool) = match feed.open() {
         Ok(opened) => opened,
         Err(error) => return starter.answer(&Err(error), false),

@@ -23,7 +23,7 @@ use crate::{Error, FailureKind, Outcome, RETENTION, Result, Wake, poll_any};
 const PATIENCE: Duration = tree::OWNERS_GRACE.saturating_add(Duration::from_secs(1));
 
 pub(super) fn serve(spec: &RunSpec, mut starter: Starter) {
-    let prepared = become_owner(GUARD, spec).and_then(|signals| {
+    let prepared = become_owner(GUARD).and_then(|signals| {
         let pipe = std::io::pipe().map_err(daemon::cannot_start)?;
         Ok((signals, pipe, RunResources::acquire(spec)?))
     });
@@ -37,7 +37,7 @@ pub(super) fn serve(spec: &RunSpec, mut starter: Starter) {
         Ok(Side::Child) => {
             // In a group of its own, so that one signal to a group never takes both owners.
             let _ = nix::unistd::setpgid(Pid::from_raw(0), Pid::from_raw(0));
-            match become_owner(SUPERVISOR, spec) {
+            match become_owner(SUPERVISOR) {
                 Ok(signals) => supervisor::serve(spec, &resources, starter, &signals, &guard),
                 Err(error) => starter.answer(&Err(error), false),
             }
@@ -66,9 +66,8 @@ pub(super) fn serve(spec: &RunSpec, mut starter: Starter) {
     os::exit()
 }
 
-fn become_owner(name: &std::ffi::CStr, spec: &RunSpec) -> Result<Signals> {
+fn become_owner(name: &std::ffi::CStr) -> Result<Signals> {
     os::name_self(name);
-    os::set_title(&format!("{} {}", name.to_string_lossy(), spec.record.run_id));
     let signals = os::adopt_orphans().and_then(|()| Signals::of_an_owner());
     signals.map_err(daemon::cannot_start)
 }

@@ -31,7 +31,7 @@ impl HiddenFiles {
     /// None where the system, or the target's own rules, hide by name.
     pub(super) fn of(job: &Assignment, boundary: &Boundary) -> Self {
         let enforces = job.enforces();
-        let is_reachable = |path: &&PathBuf| job.vendor().is_none() || boundary.in_workspace(path);
+        let is_reachable = |path: &&PathBuf| job.is_custom() || boundary.in_workspace(path);
         let paths: Vec<_> = boundary.hidden.iter().filter(is_reachable).collect();
         let by_name = HIDES_BY_NAME || (enforces.hiding && enforces.no_shell);
         if paths.is_empty() || !job.is_bound() || by_name {

@@ -3,7 +3,7 @@
 
 use std::process::ExitStatus;
 
-use depute_targets::{Learned, Vendor, diagnosis};
+use depute_targets::{Driver, Learned, diagnosis};
 
 use super::child::{Exit, Listener, RunContext};
 use super::launch::{Asked, launch};
@@ -17,7 +17,7 @@ pub(super) fn preflight(
     state: &ConversationState,
 ) -> Result<Learned, Outcome> {
     let mut learned = Learned::default();
-    let Some(vendor) = context.spec.job.vendor() else { return Ok(learned) };
+    let driver = context.spec.job.driver();
     loop {
         let [mut servers, mut sandbox, mut models, mut version] = <[Printed; 4]>::default();
         let [listed, checked, _, asked] = launch(
@@ -25,24 +25,24 @@ pub(super) fn preflight(
             workplace,
             Asked { prompt: "", images: &[], state, learned: &learned },
             [
-                (&|turn| vendor.list_servers(turn), &mut servers),
-                (&|turn| vendor.sandbox_check(turn), &mut sandbox),
-                (&|turn| vendor.list_models(turn), &mut models),
-                (&|turn| Ok(vendor.ask_version(turn)), &mut version),
+                (&|turn| driver.list_servers(turn), &mut servers),
+                (&|turn| driver.sandbox_check(turn), &mut sandbox),
+                (&|turn| driver.list_models(turn), &mut models),
+                (&|turn| Ok(driver.ask_version(turn)), &mut version),
             ],
         )?;
         if let Some(status) = failure(listed) {
-            let (errors, cause, rejected) = servers.trouble(vendor);
+            let (errors, cause, rejected) = servers.trouble(driver);
             if !learned.reject(rejected) {
                 let kind = cause.unwrap_or(FailureKind::TargetError);
                 return Err(Outcome::Failed(diagnosis::death(kind, status, &errors)));
             }
         } else if failure(checked).is_some() {
-            let (errors, cause, _) = sandbox.trouble(vendor);
+            let (errors, cause, _) = sandbox.trouble(driver);
             let kind = cause.unwrap_or(FailureKind::SandboxUnavailable);
             let readable = &mut workplace.boundary.system;
             let missing =
-                vendor.missing_in_sandbox(&errors).filter(|path| !readable.contains(path));
+                driver.missing_in_sandbox(&errors).filter(|path| !readable.contains(path));
             readable
                 .push(missing.ok_or_else(|| Outcome::Failed(diagnosis::failure(kind, &errors)))?);
         } else {
@@ -79,9 +79,9 @@ impl Listener for Printed {
 
 impl Printed {
     /// Its standard error, the kind of failure that this tells of, and what the CLI rejected.
-    fn trouble(&self, vendor: &dyn Vendor) -> (String, Option<FailureKind>, Option<String>) {
+    fn trouble(&self, driver: &dyn Driver) -> (String, Option<FailureKind>, Option<String>) {
         let (errors, mut cause, mut rejected) = (String::from_utf8_lossy(&self.stderr), None, None);
-        for activity in errors.lines().flat_map(|line| vendor.diagnostic(line)) {
+        for activity in errors.lines().flat_map(|line| driver.diagnostic(line)) {
             match activity {
                 Activity::Cause(kind) => cause = Some(kind),
                 Activity::Rejected(part) => rejected = Some(part),

@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use depute_targets::{AnswerText, Assignment, Folders, Saved, Vendor, diagnosis};
+use depute_targets::{
+    AnswerText, Assignment, Facts, Folders, Reply, Saved, Session, Turn, diagnosis, event_in,
+};
 use jiff::Timestamp;
 
 use super::child::{Exit, Listener};
@@ -40,6 +42,8 @@ pub(super) struct Call<'a> {
 pub(super) struct Transcript<'a, 'b> {
     traces: &'a mut Traces<'b>,
     call: Call<'a>,
+    /// The driver's side of the exchange, once the child has started.
+    exchange: Option<Box<dyn Session>>,
     answer: AnswerWriter,
     lines: [Lines; 2],
     stderr: Vec<u8>,
@@ -82,6 +86,7 @@ impl<'a, 'b> Transcript<'a, 'b> {
         Self {
             traces,
             call,
+            exchange: None,
             answer,
             lines: Default::default(),
             stderr: Vec::new(),
@@ -97,31 +102,36 @@ impl<'a, 'b> Transcript<'a, 'b> {
         }
     }
 
-    /// `None` for a custom target, whose whole output is the answer.
-    fn vendor(&self) -> Option<&'static dyn Vendor> {
-        self.call.job.vendor()
+    fn facts(&self) -> &'static Facts {
+        self.call.job.driver().facts()
     }
 
     fn saved(&self) -> Saved {
-        let Call { folders, session, sent_at, .. } = &self.call;
-        let known = self.vendor().zip(session.as_ref());
-        known.map(|(vendor, id)| vendor.saved(folders, id, *sent_at)).unwrap_or_default()
+        let Call { job, folders, session, sent_at, .. } = &self.call;
+        session
+            .as_ref()
+            .map(|id| job.driver().saved(&job.env, folders, id, *sent_at))
+            .unwrap_or_default()
     }
 
-    fn hear(&mut self, vendor: &dyn Vendor, stream: usize, bytes: &[u8]) {
+    fn hear(&mut self, stream: usize, bytes: &[u8]) {
         let mut lines = std::mem::take(&mut self.lines[stream]);
         lines.push(bytes, |line| {
             self.traces.log.push(line);
             let activities = match stream {
-                0 => Activity::of_line(vendor, line).unwrap_or_default(),
-                _ => vendor.diagnostic(&String::from_utf8_lossy(line)),
+                0 => self
+                    .exchange
+                    .as_mut()
+                    .zip(event_in(line))
+                    .map_or(Vec::new(), |(exchange, event)| exchange.read(event)),
+                _ => self.call.job.driver().diagnostic(&String::from_utf8_lossy(line)),
             };
-            activities.into_iter().for_each(|activity| self.take(vendor, activity));
+            activities.into_iter().for_each(|activity| self.take(activity));
         });
         self.lines[stream] = lines;
     }
 
-    fn take(&mut self, vendor: &dyn Vendor, activity: Activity) {
+    fn take(&mut self, activity: Activity) {
         if let Some(line) = activity.headline() {
             self.traces.progress.push_line(&line);
             self.traces.starter.tell(format!("{line}\n").as_bytes());
@@ -141,7 +151,7 @@ impl<'a, 'b> Transcript<'a, 'b> {
             Activity::Model(model) => self.model = Some(model),
             Activity::Said(text) => self.traces.progress.push_line(&text),
             Activity::SaidMore(text) => self.traces.progress.push(text.as_bytes()),
-            Activity::Did(_) if !vendor.facts().limits_turns => self.check_turns(),
+            Activity::Did(_) if !self.facts().limits_turns => self.check_turns(),
             Activity::Noted(note)
                 if self.traces.notes.len() < 50 && !self.traces.notes.contains(&note) =>
             {
@@ -190,10 +200,10 @@ impl<'a, 'b> Transcript<'a, 'b> {
     /// Weighs what the child printed, what it saved and how it exited.
     pub(super) fn finish(mut self, exit: Exit) -> Report {
         let mut saved = Saved::default();
-        if let Some(vendor) = self.vendor() {
+        if self.facts().has_events {
             let unfinished = [0, 1].map(|stream| !self.lines[stream].is_empty());
-            (0..2).filter(|&s| unfinished[s]).for_each(|stream| self.hear(vendor, stream, b"\n"));
-            if !(vendor.facts().stream_is_complete
+            (0..2).filter(|&s| unfinished[s]).for_each(|stream| self.hear(stream, b"\n"));
+            if !(self.facts().stream_is_complete
                 && matches!(self.verdict, Some((Verdict::Success, _))))
             {
                 saved = self.saved();
@@ -220,7 +230,7 @@ impl<'a, 'b> Transcript<'a, 'b> {
 
     fn outcome(&mut self, exit: Exit, saved: &Saved) -> Outcome {
         let code = if let Exit::Itself(status) = &exit { status.code() } else { None };
-        let by_code = self.vendor().zip(code).and_then(|(vendor, code)| vendor.kind_of_exit(code));
+        let by_code = code.and_then(|code| self.call.job.driver().kind_of_exit(code));
         let kind = by_code.or(saved.cause).or(self.cause).unwrap_or(FailureKind::TargetError);
         let stderr = String::from_utf8_lossy(&self.stderr);
         let verdict = self.verdict.take().map(|(verdict, _)| verdict);
@@ -237,7 +247,7 @@ impl<'a, 'b> Transcript<'a, 'b> {
                 diagnosis::death(kind, status, &stderr)
             }
             // A CLI may exit before a long answer, and the verdict after it, have left its pipe.
-            _ if self.vendor().is_none() || saved.is_finished => return Outcome::Completed,
+            _ if !self.facts().has_events || saved.is_finished => return Outcome::Completed,
             _ => {
                 let message =
                     format!("The target exited without reporting a result. {}", stderr.trim());
@@ -265,9 +275,17 @@ impl<'a, 'b> Transcript<'a, 'b> {
 }
 
 impl Listener for Transcript<'_, '_> {
+    fn begin(&mut self, turn: &Turn) {
+        self.exchange = Some(turn.job.driver().session(turn));
+    }
+
+    fn reply(&mut self) -> Reply {
+        self.exchange.as_mut().map_or(Reply::Close, |exchange| exchange.reply())
+    }
+
     fn stdout(&mut self, bytes: &[u8]) {
-        if let Some(vendor) = self.vendor() {
-            return self.hear(vendor, 0, bytes);
+        if self.facts().has_events {
+            return self.hear(0, bytes);
         }
         self.traces.log.push(bytes);
         self.traces.progress.push(bytes);
@@ -277,8 +295,8 @@ impl Listener for Transcript<'_, '_> {
     fn stderr(&mut self, bytes: &[u8]) {
         self.stderr.extend_from_slice(&bytes[bytes.len().saturating_sub(STDERR_KEPT)..]);
         self.stderr.drain(..self.stderr.len().saturating_sub(STDERR_KEPT));
-        if let Some(vendor) = self.vendor() {
-            return self.hear(vendor, 1, bytes);
+        if self.facts().has_events {
+            return self.hear(1, bytes);
         }
         self.traces.log.push(bytes);
         self.traces.progress.push(bytes);

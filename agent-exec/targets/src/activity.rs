@@ -1,8 +1,9 @@
 //! What a CLI's stream of events means, in words that no vendor owns.
 
 use jiff::Timestamp;
+use serde_json::Value;
 
-use crate::{FailureKind, Usage};
+use crate::{FailureKind, Usage, parse_json_line};
 
 /// The longest answer. A longer one fails its run.
 pub const MAX_ANSWER_BYTES: u64 = 16 << 20;
@@ -76,7 +77,12 @@ pub fn shorten(text: &str, most: usize) -> String {
     short.into_iter().collect()
 }
 
-pub(crate) fn is_event(line: &[u8]) -> bool {
+/// The event on one line of a CLI's standard output, if it holds one.
+pub fn event_in(line: &[u8]) -> Option<Value> {
+    is_event(line).then(|| parse_json_line(line).ok())?
+}
+
+fn is_event(line: &[u8]) -> bool {
     line.trim_ascii_start().starts_with(b"{")
 }
 

@@ -6,14 +6,14 @@ use std::time::Duration;
 use agent_policy::{Access, Parent, Thinking, Tools};
 use serde::{Deserialize, Serialize};
 
-use crate::{Image, Schema};
+use crate::{Environment, Image, Schema};
 
-/// A grant, with its target's program found and its schema checked. It holds no secret.
+/// A grant, with its target's program found and its schema checked.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Assignment {
     pub(crate) run_id: String,
     pub(crate) agent: String,
-    pub(crate) target: String,
+    pub(crate) driver: String,
     pub(crate) access: Access,
     pub(crate) model: Option<String>,
     pub(crate) system_prompt: String,
@@ -21,9 +21,14 @@ pub struct Assignment {
     pub(crate) thinking: Option<Thinking>,
     /// Patterns of the variables by which any CLI, as a parent, would change how this child behaves.
     pub(crate) parent_markers: Vec<String>,
-    /// The directories whose Claude Code settings hold rules for this job.
+    /// The names that a writer may not change, at any depth.
+    pub(crate) protected_names: Vec<String>,
+    /// The caller's variables. They are never stored: a process that reads a job has them as its own.
+    #[serde(skip, default = "Environment::of_this_process")]
+    pub env: Environment,
+    /// The directories whose settings hold rules for this job.
     pub settings_dirs: Vec<PathBuf>,
-    /// Those of the [project's sign-in settings](crate::Vendor::project_sign_in) that are the user's own.
+    /// Those of the [project's sign-in settings](crate::Driver::project_sign_in) that are the user's own.
     pub own_settings: Vec<PathBuf>,
     /// The instruction files to send: what each is called, and its text.
     pub instructions: Vec<(String, String)>,

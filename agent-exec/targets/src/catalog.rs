@@ -8,13 +8,18 @@ use std::path::{Path, PathBuf};
 use agent_policy::{Grant, TargetKind, TargetProfile};
 use serde::Deserialize;
 
-use crate::{Assignment, Error, Program, Result, Schema};
-use crate::{VENDORS, vendor};
+use crate::protected::PROTECTED_NAMES;
+use crate::{
+    Assignment, COMMAND, DRIVERS, Driver, Environment, Error, Program, Result, Schema, driver,
+};
 
 /// The user's settings for one target. A path may begin with `~`.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TargetSettings {
+    /// The driver. By default that is `command` for a table with a `command`, and otherwise the
+    /// one with the target's name.
+    pub driver: Option<String>,
     /// Where a vendor's CLI is, if not on `PATH` under its usual name.
     pub program: Option<String>,
     /// A custom target's program and arguments.
@@ -34,9 +39,17 @@ pub struct TargetSettings {
 /// The vendors' CLIs and the user's own commands.
 #[derive(Clone, Debug)]
 pub struct Targets {
-    known: Vec<(TargetProfile, Option<Program>)>,
+    known: Vec<Target>,
     /// The `pass_env` of every target, installed or not.
     pub(crate) passed: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+struct Target {
+    profile: TargetProfile,
+    driver: &'static str,
+    /// `None` if it is not installed.
+    program: Option<Program>,
 }
 
 impl Targets {
@@ -46,29 +59,44 @@ impl Targets {
         search_path: &OsStr,
         home: Option<&Path>,
     ) -> Result<Self> {
-        let vendors = VENDORS.iter().map(|vendor| vendor.facts().name);
-        let custom = settings.keys().map(String::as_str).filter(|name| vendor(name).is_none());
+        let facts = DRIVERS.iter().map(|driver| driver.facts());
+        let built_in: Vec<_> =
+            facts.filter(|facts| !facts.is_custom()).map(|facts| facts.name).collect();
+        let named = settings.keys().map(String::as_str).filter(|name| !built_in.contains(name));
         let defaults = TargetSettings::default();
         let each = |name: &str| {
             let target = describe(name, settings.get(name).unwrap_or(&defaults), search_path, home);
             target.map_err(|why| Error::BadTarget { target: name.to_owned(), why })
         };
-        let known = vendors.chain(custom).map(each).collect::<Result<_>>()?;
+        let known = built_in.iter().copied().chain(named).map(each).collect::<Result<_>>()?;
         Ok(Self { known, passed: settings.values().flat_map(|own| own.pass_env.clone()).collect() })
     }
 
     /// What policy needs to know of each.
     pub fn profiles(&self) -> Vec<TargetProfile> {
-        self.known.iter().map(|(profile, _)| profile.clone()).collect()
+        self.known.iter().map(|target| target.profile.clone()).collect()
+    }
+
+    /// The driver of the target `name`.
+    pub fn driver(&self, name: &str) -> Option<&'static dyn Driver> {
+        driver(self.find(name)?.driver)
+    }
+
+    fn find(&self, name: &str) -> Option<&Target> {
+        self.known.iter().find(|target| target.profile.name == name)
     }
 
     /// The job of `grant`, for the run `run_id`.
-    pub fn assign(&self, grant: &Grant, run_id: &str) -> Result<Assignment> {
-        let markers = VENDORS.iter().flat_map(|vendor| vendor.facts().markers);
+    pub fn assign(&self, env: &Environment, grant: &Grant, run_id: &str) -> Result<Assignment> {
+        let target =
+            self.find(grant.target()).ok_or_else(|| Error::NoProgram(grant.target().into()))?;
+        let markers = DRIVERS.iter().flat_map(|driver| driver.facts().markers);
         Ok(Assignment {
             run_id: run_id.to_owned(),
             agent: grant.agent().definition.name.clone(),
-            target: grant.target().to_owned(),
+            driver: target.driver.to_owned(),
+            env: env.clone(),
+            protected_names: PROTECTED_NAMES.iter().map(|&name| name.to_owned()).collect(),
             access: grant.access(),
             model: grant.model().map(str::to_owned),
             system_prompt: grant.system_prompt(),
@@ -90,9 +118,20 @@ impl Targets {
     }
 
     pub(crate) fn program(&self, name: &str) -> Result<Program> {
-        let found = self.known.iter().find(|(profile, _)| profile.name == name);
-        found.and_then(|(_, program)| program.clone()).ok_or_else(|| Error::NoProgram(name.into()))
+        self.find(name)
+            .and_then(|target| target.program.clone())
+            .ok_or_else(|| Error::NoProgram(name.into()))
     }
+}
+
+fn driver_of(name: &str, settings: &TargetSettings) -> Result<&'static dyn Driver, String> {
+    let Some(wanted) = &settings.driver else {
+        return Ok(driver(name).filter(|_| settings.command.is_none()).unwrap_or(COMMAND));
+    };
+    driver(wanted).ok_or_else(|| {
+        let names: Vec<_> = DRIVERS.iter().map(|driver| driver.facts().name).collect();
+        format!("there is no driver {wanted:?}. The drivers are {}", names.join(", "))
+    })
 }
 
 fn describe(
@@ -100,32 +139,34 @@ fn describe(
     settings: &TargetSettings,
     search_path: &OsStr,
     home: Option<&Path>,
-) -> Result<(TargetProfile, Option<Program>), String> {
-    let mut profile = TargetProfile::custom(name);
-    let (program, args) = match (vendor(name), settings.command.as_deref()) {
-        (Some(_), Some(_)) => {
-            return Err("it is built in, so it takes `program`, not `command`".into());
+) -> Result<Target, String> {
+    let facts = driver_of(name, settings)?.facts();
+    let mut profile = TargetProfile {
+        kind: facts.kind,
+        model_names: facts.model_names,
+        providers: facts.providers,
+        folders: facts.folders,
+        tool_names: facts.tools,
+        max_prompt_chars: facts.max_prompt_chars,
+        ..TargetProfile::custom(name)
+    };
+    let (program, args) = match (facts.is_custom(), settings.command.as_deref()) {
+        (false, Some(_)) => {
+            return Err(format!("the driver {} takes `program`, not `command`", facts.name));
         }
-        (Some(_), None) if settings.confine.is_some() => {
+        (false, None) if settings.confine.is_some() => {
             return Err("only a custom target takes `confine`".into());
         }
-        (Some(vendor), None) => {
-            let facts = vendor.facts();
-            (profile.model_names, profile.providers) = (facts.model_names, facts.providers);
-            (profile.kind, profile.max_prompt_chars) = (facts.kind, facts.max_prompt_chars);
-            profile.models.insert("pi/smol".into(), facts.small_model.into());
-            (settings.program.as_deref().unwrap_or(name), &[][..])
-        }
-        (None, Some([program, args @ ..])) if settings.program.is_none() => {
+        (false, None) => (settings.program.as_deref().unwrap_or(facts.name), &[][..]),
+        (true, Some([program, args @ ..])) if settings.program.is_none() => {
             profile.kind = TargetKind::Custom { confine: settings.confine.unwrap_or(true) };
             (program.as_str(), args)
         }
-        (None, _) => {
-            return Err(
-                "a custom target needs `command = [\"PROGRAM\", …]`, and no `program`".into()
-            );
+        (true, _) => {
+            return Err("a custom target needs `command = [\"PROGRAM\", …]`, and no `program`. A vendor's CLI under another name needs `driver`".into());
         }
     };
+    profile.models.extend(facts.small_model.map(|model| ("pi/smol".into(), model.into())));
     profile.models.extend(settings.models.clone());
 
     // A relative path would mean a file of whichever repository is being worked on.
@@ -151,7 +192,8 @@ fn describe(
     };
     profile.installed = path.is_some();
     let (args, pass_env) = (args.to_vec(), settings.pass_env.clone());
-    Ok((profile, path.map(|path| Program { path, args, confine, writable, readable, pass_env })))
+    let program = path.map(|path| Program { path, args, confine, writable, readable, pass_env });
+    Ok(Target { profile, driver: facts.name, program })
 }
 
 fn is_executable(path: &Path) -> bool {

@@ -4,16 +4,16 @@ use std::io::Read;
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
-use crate::environment::search_path_for;
+use crate::inheritance::outside_projects;
 use crate::version::is_before;
-use crate::{Targets, vendor};
+use crate::{Environment, Targets};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -48,27 +48,28 @@ impl Targets {
     }
 
     /// Asks the CLI about itself. `None` for a custom target, and for one that is not installed.
-    pub fn checkup(&self, name: &str) -> Option<Checkup> {
-        let (vendor, path) = (vendor(name)?, self.path(name)?);
-        let printed = ask(&path, &["--version"]).unwrap_or_default();
+    pub fn checkup(&self, env: &Environment, name: &str) -> Option<Checkup> {
+        let driver = self.driver(name).filter(|driver| !driver.facts().is_custom())?;
+        let path = self.path(name)?;
+        let printed = ask(env, &path, &["--version"]).unwrap_or_default();
         let version = printed.split_whitespace().find(|word| word.starts_with(char::is_numeric));
         Some(Checkup {
             version: version.map(str::to_owned),
-            tested_version: vendor.facts().tested_version,
-            oldest_version: vendor.facts().oldest_version,
-            signed_in: vendor.is_signed_in(&|args| ask(&path, args)),
-            sandbox_starts: vendor.sandbox_probe().is_none_or(|args| ask(&path, args).is_some()),
-            sign_in: vendor.facts().sign_in,
+            tested_version: driver.facts().tested_version,
+            oldest_version: driver.facts().oldest_version,
+            signed_in: driver.is_signed_in(env, &|args| ask(env, &path, args)),
+            sandbox_starts: driver
+                .sandbox_probe()
+                .is_none_or(|args| ask(env, &path, args).is_some()),
+            sign_in: driver.facts().sign_in,
         })
     }
 }
 
-/// Runs outside any project, so that no project's settings take part.
-fn ask(program: &Path, args: &[&str]) -> Option<String> {
-    let mut command = Command::new(program);
-    command.args(args).envs(search_path_for(program)).current_dir("/").process_group(0);
-    let mut child =
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+fn ask(env: &Environment, program: &Path, args: &[&str]) -> Option<String> {
+    let mut command = outside_projects(env, program);
+    command.args(args).process_group(0);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
     let (mut stdout, deadline) = (child.stdout.take()?, Instant::now() + PATIENCE);
     let (mut printed, mut piece) = (Vec::new(), [0; 4096]);
     loop {

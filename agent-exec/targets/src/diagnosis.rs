@@ -4,7 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use crate::activity::shorten;
-use crate::{Failure, FailureKind, Vendor};
+use crate::{Driver, Failure, FailureKind};
 
 const LONGEST_MESSAGE: usize = 1500;
 
@@ -28,9 +28,10 @@ pub fn death(kind: FailureKind, status: ExitStatus, stderr: &str) -> Failure {
 }
 
 /// Adds the next step to a failure that has one.
-pub fn with_advice(failure: Failure, vendor: &dyn Vendor) -> Failure {
-    let (Failure { kind, message, retry_at }, facts) = (&failure, vendor.facts());
+pub fn with_advice(failure: Failure, driver: &dyn Driver) -> Failure {
+    let (Failure { kind, message, retry_at }, facts) = (&failure, driver.facts());
     let advice = match kind {
+        _ if facts.is_custom() => return failure,
         FailureKind::Auth => facts.sign_in.to_owned(),
         FailureKind::RateLimited => {
             let when = retry_at.map_or("later".to_owned(), |time| format!("at {time:.0}"));

@@ -1,154 +1,59 @@
-//! Which of the caller's variables a child inherits.
+//! The variables under which a user's CLIs are found, read and started.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use agent_policy::Spawns;
+use nix::unistd::{User, getuid};
 
-use crate::Assignment;
-use crate::Invocation;
-use crate::settings_file::variable;
+/// A set of environment variables. It is cheap to clone, and prints without its values.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Environment(Arc<BTreeMap<OsString, OsString>>);
 
-/// Set for every child, for those that can't see their ancestors.
-pub const DEPTH_VARIABLE: &str = "DEPUTE_DEPTH";
-const MOST_LINKS: usize = 8;
-/// A word of a name that ends in one of these marks a secret, as in `PGPASSWORD`.
-const SECRET_ENDINGS: [&str; 12] = [
-    "KEY",
-    "KEYS",
-    "TOKEN",
-    "SECRET",
-    "SECRETS",
-    "PASSWORD",
-    "PASSWD",
-    "PASSPHRASE",
-    "CREDENTIAL",
-    "CREDENTIALS",
-    "COOKIE",
-    "WEBHOOK",
-];
-const SECRET_WORDS: [&str; 12] = [
-    "AUTH",
-    "AUTHORIZATION",
-    "BEARER",
-    "CREDS",
-    "DSN",
-    "JWT",
-    "OAUTH",
-    "PASS",
-    "PAT",
-    "PRIVATE",
-    "PW",
-    "PWD",
-];
-/// Sessions of password managers, and git's own variables, which a hook that calls depute has set.
-const ALWAYS_REMOVED: [&str; 10] = [
-    "OP_SESSION*",
-    "BW_SESSION",
-    "*CONNECTION_STRING",
-    "GIT_CONFIG_COUNT",
-    "GIT_CONFIG_VALUE_*",
-    "GIT_CONFIG_PARAMETERS",
-    "GIT_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_WORK_TREE",
-    "PI_BLOCKED_AGENT",
-];
-
-impl Invocation {
-    /// The variables that it could inherit.
-    pub(crate) fn offered(&self) -> impl Iterator<Item = (OsString, OsString)> {
-        let saved = self.saved_env.iter().filter(|(name, _)| variable(name).is_none());
-        std::env::vars_os().chain(saved.map(|(name, value)| (name.into(), value.into())))
+impl Environment {
+    /// A copy of this process's variables.
+    pub fn of_this_process() -> Self {
+        std::env::vars_os().collect()
     }
 
-    /// The process's whole environment: what it inherits from this one, and its own variables.
-    pub fn environment(
-        &self,
-        job: &Assignment,
-        cwd: &Path,
-        tmp: &Path,
-    ) -> Vec<(OsString, OsString)> {
-        let mut variables: Vec<_> =
-            self.offered().filter(|(name, value)| is_inherited(name, value, job, self)).collect();
-        let spawns = match &job.as_parent.spawns {
-            Spawns::Any => "*".to_owned(),
-            Spawns::Only(names) => names.join(","),
-        };
-        let own: [(&str, OsString); 6] = [
-            ("TMPDIR", tmp.into()),
-            ("PWD", cwd.into()),
-            (DEPTH_VARIABLE, job.as_parent.depth.to_string().into()),
-            ("DEPUTE_RUN_ID", job.run_id.as_str().into()),
-            ("DEPUTE_SPAWNS", spawns.replace('\0', "").into()),
-            ("DEPUTE_BLOCKED_AGENT", job.agent.replace('\0', "").into()),
-        ];
-        let set =
-            own.into_iter().chain(self.env.iter().map(|(name, value)| (&**name, value.clone())));
-        variables.extend(set.map(|(name, value)| (name.into(), value)));
-        variables.extend(search_path_for(&job.program.path));
-        variables
+    /// The value of `name`, even if it is empty.
+    pub fn raw(&self, name: &str) -> Option<&OsStr> {
+        self.0.get(OsStr::new(name)).map(OsString::as_os_str)
     }
 
-    /// The names that [`Self::environment`] leaves out.
-    pub fn withheld(&self, job: &Assignment) -> Vec<String> {
-        let removed = self.offered().filter(|(name, value)| !is_inherited(name, value, job, self));
-        removed.map(|(name, _)| name.to_string_lossy().into_owned()).collect()
+    /// The value of `name`, unless it is unset or empty.
+    pub fn get(&self, name: &str) -> Option<&OsStr> {
+        self.raw(name).filter(|value| !value.is_empty())
+    }
+
+    /// `HOME`, or else what the system's list of users says. It is empty if neither knows.
+    pub fn home(&self) -> PathBuf {
+        let listed = || Some(User::from_uid(getuid()).ok()??.dir);
+        self.get("HOME").map(PathBuf::from).or_else(listed).unwrap_or_default()
+    }
+
+    /// The folders of `PATH`.
+    pub fn search_path(&self) -> impl Iterator<Item = PathBuf> {
+        self.get("PATH").into_iter().flat_map(std::env::split_paths)
+    }
+
+    /// Each name, with its value.
+    pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.0.iter()
     }
 }
 
-/// A `PATH` for a program that a version manager keeps beside its own `node`, off the caller's.
-pub(crate) fn search_path_for(program: &Path) -> Option<(OsString, OsString)> {
-    let links = std::iter::successors(Some(program.to_owned()), |link| {
-        Some(link.with_file_name("").join(link.read_link().ok()?))
-    });
-    let mut dirs = links.take(MOST_LINKS).filter_map(|path| Some(path.parent()?.to_owned()));
-    let own = dirs.find(|dir| dir.join("node").is_file())?;
-    let callers = variable("PATH");
-    let mut dirs: Vec<_> = callers.iter().flat_map(std::env::split_paths).collect();
-    if dirs.iter().any(|dir| dir.join("node").is_file()) {
-        return None;
-    }
-    dirs.push(own);
-    Some(("PATH".into(), std::env::join_paths(dirs).ok()?))
-}
-
-fn is_inherited(name: &OsStr, value: &OsStr, job: &Assignment, call: &Invocation) -> bool {
-    let name = name.to_string_lossy();
-    let named = |pattern: &str| matches(pattern, &name);
-    if job.program.pass_env.iter().any(|pattern| named(pattern)) {
-        return true;
-    }
-    let markers = job.parent_markers.iter().map(String::as_str);
-    if markers.chain(ALWAYS_REMOVED).any(named) {
-        return false;
-    }
-    let name_in_capitals = name.to_ascii_uppercase();
-    call.sign_in.iter().any(|pattern| named(pattern))
-        // Every target needs its proxy, whose address may well hold a password.
-        || matches!(&*name_in_capitals, "HTTP_PROXY" | "HTTPS_PROXY" | "ALL_PROXY")
-        || !looks_secret(&name_in_capitals, &value.to_string_lossy())
-}
-
-/// A pattern may begin or end with `*`.
-pub(crate) fn matches(pattern: &str, name: &str) -> bool {
-    match (pattern.strip_suffix('*'), pattern.strip_prefix('*')) {
-        (Some(prefix), _) => name.starts_with(prefix),
-        (_, Some(suffix)) => name.ends_with(suffix),
-        _ => name == pattern,
+impl<N: Into<OsString>, V: Into<OsString>> FromIterator<(N, V)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (N, V)>>(variables: I) -> Self {
+        let owned = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
+        Self(Arc::new(owned.collect()))
     }
 }
 
-pub(crate) fn looks_secret(name: &str, value: &str) -> bool {
-    if name == "PWD" {
-        return false;
+impl fmt::Debug for Environment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
     }
-    let secret_word = |word: &str| {
-        SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
-    };
-    let authority = value.split_once("://").and_then(|(_, rest)| rest.split('/').next());
-    name.split(|c: char| !c.is_ascii_alphabetic()).any(secret_word)
-        || authority.is_some_and(|authority| authority.contains('@'))
-        || value.contains("PRIVATE KEY-----")
-        || agent_policy::holds_credential(value.as_bytes())
 }

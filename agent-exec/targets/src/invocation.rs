@@ -59,11 +59,11 @@ pub struct Turn<'a> {
 /// What a run has found out about its CLI.
 #[derive(Clone, Debug, Default)]
 pub struct Learned {
-    /// What the command of [`Vendor::list_servers`](crate::Vendor::list_servers) printed.
+    /// What the command of [`Driver::list_servers`](crate::Driver::list_servers) printed.
     pub servers: String,
-    /// What the command of [`Vendor::list_models`](crate::Vendor::list_models) printed.
+    /// What the command of [`Driver::list_models`](crate::Driver::list_models) printed.
     pub models: String,
-    /// What the command of [`Vendor::ask_version`](crate::Vendor::ask_version) printed, if it was run.
+    /// What the command of [`Driver::ask_version`](crate::Driver::ask_version) printed, if it was run.
     pub version: Option<String>,
     /// The [rejected](crate::Activity::Rejected) parts of a command line, to be left out. A driver
     /// names a switch only where a version that doesn't know it lacks what it switches off.
@@ -128,7 +128,7 @@ impl Turn<'_> {
 pub struct Invocation {
     /// Its arguments.
     pub args: Vec<String>,
-    /// Its whole standard input.
+    /// Its standard input, or the start of that if its [`Session`](crate::Session) replies.
     pub stdin: String,
     /// Where it starts, if not where it works.
     pub start_in: Option<PathBuf>,

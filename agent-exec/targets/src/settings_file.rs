@@ -1,26 +1,16 @@
 //! A CLI's own settings files. One that can't be read is never taken for an empty one, since it
 //! may hold a restriction.
 
-use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Result};
+use crate::{Environment, Error, Result};
 
 const LONGEST: u64 = 64 << 20;
 
-/// A variable of the caller's that is set and not empty.
-pub(crate) fn variable(name: &str) -> Option<OsString> {
-    std::env::var_os(name).filter(|value| !value.is_empty())
-}
-
-pub(crate) fn home() -> PathBuf {
-    std::env::home_dir().unwrap_or_default()
-}
-
 /// Where macOS keeps the user's keychains. A program that saves a token there writes the files itself.
-pub(crate) fn keychains() -> PathBuf {
-    home().join("Library/Keychains")
+pub(crate) fn keychains(env: &Environment) -> PathBuf {
+    env.home().join("Library/Keychains")
 }
 
 pub(crate) fn unreadable(path: &Path, why: impl ToString) -> Error {

@@ -1,0 +1,161 @@
+//! A job's fields, declared once. Flags, batch files and MCP parameters are all made from [`FIELDS`].
+
+use std::path::PathBuf;
+
+use agent_policy::{Access, Role, Thinking};
+use serde_json::Value;
+
+use crate::{Attachment, Order, span};
+
+/// One thing that an order can say, and its name in each front end.
+#[derive(Clone, Copy)]
+pub struct Field {
+    /// Its name as data.
+    pub key: &'static str,
+    /// Its values, and how one is put in an order.
+    pub takes: Takes,
+    /// Whether a task of a batch may have it.
+    pub is_in_batches: bool,
+    /// Its flag, unless a command line gives it in another way or not at all.
+    pub flag: Option<Flag>,
+    /// Its parameter over MCP, if a model may set it.
+    pub parameter: Option<Parameter>,
+}
+
+/// A field on a command line.
+#[derive(Clone, Copy)]
+pub struct Flag {
+    /// Its name, without the dashes.
+    pub long: &'static str,
+    /// Its letter.
+    pub short: Option<char>,
+    /// What the help calls its value.
+    pub value_name: &'static str,
+    /// Its line of help.
+    pub help: &'static str,
+}
+
+/// A field in a tool call.
+#[derive(Clone, Copy)]
+pub struct Parameter {
+    /// Its name.
+    pub name: &'static str,
+    /// What a model is told. Every word costs each caller tokens.
+    pub description: &'static str,
+}
+
+/// Puts a text in an order, or says what is wrong with it.
+pub type Parse = fn(&mut Order, &str) -> Result<(), String>;
+
+/// The kinds of value, each with the function that puts one in an order.
+#[derive(Clone, Copy)]
+pub enum Takes {
+    /// Yes or no.
+    Switch(fn(&mut Order, bool)),
+    /// Any text.
+    Text(fn(&mut Order, String)),
+    /// One of these words.
+    Word(&'static [&'static str], Parse),
+    /// A number, or a text that stands for one.
+    Number(Parse),
+    /// A list of tools, which may be written with commas.
+    Tools(fn(&mut Order, Vec<String>)),
+    /// Any number of paths.
+    Paths(fn(&mut Order, Vec<PathBuf>)),
+    /// A schema, or the file that holds one.
+    Schema(fn(&mut Order, Value)),
+    /// A base or a range of revisions. With none it is the change at hand.
+    Revisions(fn(&mut Order, String)),
+}
+
+impl Field {
+    const fn new(key: &'static str, takes: Takes) -> Self {
+        Self { key, takes, is_in_batches: true, flag: None, parameter: None }
+    }
+
+    const fn flag(self, long: &'static str, value_name: &'static str, help: &'static str) -> Self {
+        Self { flag: Some(Flag { long, short: None, value_name, help }), ..self }
+    }
+
+    const fn short(mut self, letter: char) -> Self {
+        if let Some(flag) = &mut self.flag {
+            flag.short = Some(letter);
+        }
+        self
+    }
+
+    const fn parameter(self, name: &'static str, description: &'static str) -> Self {
+        Self { parameter: Some(Parameter { name, description }), ..self }
+    }
+
+    const fn not_in_batches(self) -> Self {
+        Self { is_in_batches: false, ..self }
+    }
+}
+
+fn set<T>(place: &mut Option<T>, parsed: Result<T, impl ToString>) -> Result<(), String> {
+    *place = Some(parsed.map_err(|error| error.to_string())?);
+    Ok(())
+}
+
+/// Every field, in the order in which help lists them.
+pub const FIELDS: &[Field] = &[
+    Field::new("agent", Takes::Text(|order, name| order.agent = Some(name))).parameter("agent", "Default: task"),
+    Field::new("prompt", Takes::Text(|order, text| order.request.prompt = text))
+        .parameter("prompt", "The whole task. Optional with diff or tasks."),
+    Field::new("context", Takes::Text(|order, text| order.context = Some(text).filter(|text| !text.trim().is_empty()))),
+    Field::new("target", Takes::Text(|order, name| order.request.target = Some(name)))
+        .flag("target", "TARGET", "claude, codex, gemini or a custom target. A comma list asks each of them, and isolates writers")
+        .short('t')
+        .parameter("target", "The CLI to run on"),
+    Field::new("diff", Takes::Revisions(|order, spec| order.diff = Some(spec)))
+        .flag("diff", "BASE", "Add the change under review: uncommitted work, or else the branch (with --fail-on, both). Or give BASE or A...B")
+        .parameter("diff", "Adds a git diff: \".\" for the current change, or BASE, or A...B"),
+    Field::new("attach", Takes::Paths(|order, paths| order.attachments = paths.into_iter().map(Attachment::File).collect()))
+        .flag("attach", "FILE", "Add a text file or an image, or `-` for standard input. May be repeated")
+        .parameter("attach", "Text files or images to add"),
+    Field::new("add_dirs", Takes::Paths(|order, dirs| order.request.add_dirs = dirs))
+        .flag("add-dir", "DIR", "Let it read this directory too. May be repeated")
+        .parameter("add_dirs", "More directories that it may read"),
+    Field::new("fail_on", Takes::Number(|order, text| set(&mut order.fail_on, depute_review::parse_priority(text))))
+        .flag("fail-on", "PRIORITY", "Exit 5 on a finding of this priority or a worse one (0 is the worst, 3 the mildest)"),
+    Field::new("access", Takes::Word(Access::NAMES, |order, word| set(&mut order.request.access, word.parse())))
+        .flag("access", "ACCESS", "read_only (the default) or workspace_write")
+        .parameter("access", "Default: read_only"),
+    Field::new("isolate", Takes::Switch(|order, on| order.request.isolate = on))
+        .flag("isolate", "", "Write in a git worktree, for `diff` and `apply` afterwards")
+        .parameter("isolate", "Write in a worktree, to apply later. Needs workspace_write"),
+    Field::new("role", Takes::Word(Role::NAMES, |order, word| set(&mut order.request.role, word.parse())))
+        .flag("role", "ROLE", "worker, reviewer or advisor. The stricter of this and the agent's holds")
+        .parameter("role", "Only a worker can write"),
+    Field::new("model", Takes::Text(|order, name| order.request.model = Some(name)))
+        .flag("model", "MODEL", "A model or an alias, with an optional :LEVEL. Of a comma list, each target takes its own")
+        .short('m')
+        .parameter("model", "Default: the agent's"),
+    Field::new("thinking", Takes::Word(Thinking::NAMES, |order, word| set(&mut order.request.thinking, word.parse())))
+        .flag("thinking", "LEVEL", "off, minimal, low, medium, high, xhigh, max or ultra")
+        .parameter("reasoning_effort", "Default: the agent's"),
+    Field::new("tools", Takes::Tools(|order, tools| order.request.tools = Some(tools)))
+        .flag("tools", "LIST", "Narrow the tools to this comma list")
+        .parameter("allowed_tools", "Narrows its tools: read, grep, glob, edit, write"),
+    Field::new("timeout", Takes::Number(|order, text| set(&mut order.request.timeout, span::parse(text))))
+        .flag("timeout", "SPAN", "Seconds, or a span such as 90s or 1h. The default is 15m")
+        .parameter("timeout", "Seconds that it may run. Default 900"),
+    Field::new("plan", Takes::Switch(|order, on| order.request.plan = on))
+        .flag("plan", "", "Ask for a plan: read-only, and no other agents")
+        .parameter("plan", "Ask for a plan only"),
+    Field::new("schema", Takes::Schema(|order, schema| order.request.schema = Some(schema)))
+        .flag("schema", "FILE", "JSON Schema or JTD for the answer, unless the agent has its own")
+        .parameter("schema", "JSON Schema for the answer"),
+    Field::new("web", Takes::Switch(|order, on| order.request.web = on)).flag("web", "", "Allow web search and fetch"),
+    Field::new("queue", Takes::Switch(|order, on| order.queue = on))
+        .flag("queue", "", "Wait for a slot instead of exiting 75")
+        .parameter("queue", "Wait for a slot if all are busy")
+        .not_in_batches(),
+    Field::new("command", Takes::Text(|order, name| order.command = Some(name)))
+        .flag("command", "NAME", "Take the task from this workflow command, with PROMPT as its arguments"),
+    Field::new("cwd", Takes::Text(|order, dir| order.request.cwd = dir.into())).parameter("cwd", "Where it works"),
+    Field::new("resume", Takes::Text(|order, id| order.resumes = Some(id)))
+        .parameter("resume", "A finished run's id: continue its conversation")
+        .not_in_batches(),
+];
