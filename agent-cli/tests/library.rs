@@ -141,6 +141,16 @@ fn writers_on_several_targets_are_isolated_and_one_is_applied() {
 }
 
 #[test]
+fn orders_get_the_checks_that_the_commands_make() {
+    let sandbox = sandbox();
+    let twice = vec![("a".to_owned(), on("echo")), ("a".to_owned(), on("echo"))];
+    assert!(depute(&sandbox).authorize_all(twice).unwrap_err().message.contains("Two tasks"));
+    let mut order = Order::new("reviewer", "go");
+    order.fail_on = Some(9);
+    assert!(depute(&sandbox).authorize(order).unwrap_err().message.contains("a priority is"));
+}
+
+#[test]
 fn a_host_that_would_not_serve_is_never_started_again() {
     let sandbox = sandbox();
     let depute = Depute::open(caller_with(&sandbox, &[])).unwrap();

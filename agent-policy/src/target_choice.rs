@@ -74,6 +74,15 @@ pub(crate) fn check_holds(
     notes: &mut Vec<String>,
 ) -> Result<(), Refusal> {
     let name = &target.name;
+    let is_missing = |tool: &&Tool| {
+        let is_own =
+            !matches!(tool, Tool::Task | Tool::SubmitResult) && !target.tool_names.is_empty();
+        is_own && target.tool_names.iter().all(|(known, _)| known != *tool)
+    };
+    let missing: Vec<_> = tools.iter().filter(is_missing).map(|tool| tool.name()).collect();
+    if !missing.is_empty() {
+        notes.push(format!("{name} has no tool for: {}", missing.join(", ")));
+    }
     match target.kind {
         TargetKind::Sandboxed if !tools.contains(&Tool::Read) => {
             return Err(Refusal::CannotNarrow(name.clone()));

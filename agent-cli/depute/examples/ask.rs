@@ -7,6 +7,7 @@
 
 #![allow(clippy::print_stdout)]
 
+use depute::store::State;
 use depute::{Depute, Mode, Order};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -17,7 +18,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let depute = Depute::new()?;
     let job = depute.authorize(Order::new(agent, question))?;
     let run = depute.start(job, Mode::Attended)?.wait()?;
-    let why = run.error.map_or(run.state.name().to_owned(), |error| error.message);
-    println!("{}", run.result.ok_or(why)?);
+    if run.state != State::Completed {
+        return Err(run.error.map_or(run.state.name().to_owned(), |error| error.message).into());
+    }
+    println!("{}", run.result.unwrap_or_default());
     Ok(())
 }

@@ -38,7 +38,7 @@ pub fn orders(batch: Value, caller: &Caller) -> Result<Vec<(String, Order)>> {
     if shared.contains_key("jobs") {
         return Err(Problem::input("Unknown key `jobs`.").hint("Pass --jobs to `depute batch`."));
     }
-    let mut ids = HashSet::new();
+
     let each = |(number, task): (usize, Value)| {
         let mut fields = shared.clone();
         match task {
@@ -53,9 +53,6 @@ pub fn orders(batch: Value, caller: &Caller) -> Result<Vec<(String, Order)>> {
         let id = Fields(fields.shift_remove_entry("id").into_iter().collect())
             .text("id")?
             .unwrap_or_else(|| number.to_string());
-        if !ids.insert(id.clone()) {
-            return Err(Problem::input(format!("Two tasks have the id \"{id}\".")));
-        }
         let (fields, keys) = (Fields(fields), FIELDS.iter().filter(|field| field.is_in_batches));
         let known = fields.check_keys(["id"].into_iter().chain(keys.map(|field| field.key)));
         let order = known.and_then(|()| fields.into_order(caller));

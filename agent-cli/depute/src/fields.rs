@@ -105,7 +105,7 @@ pub const FIELDS: &[Field] = &[
         .parameter("prompt", "The whole task. Optional with diff or tasks."),
     Field::new("context", Takes::Text(|order, text| order.context = Some(text).filter(|text| !text.trim().is_empty()))),
     Field::new("target", Takes::Text(|order, name| order.request.target = Some(name)))
-        .flag("target", "TARGET", "claude, codex, gemini or a custom target. A comma list asks each of them, and isolates writers")
+        .flag("target", "TARGET", "A CLI such as claude or codex, or a target of your own. A comma list asks each of them, and isolates writers")
         .short('t')
         .parameter("target", "The CLI to run on"),
     Field::new("diff", Takes::Revisions(|order, spec| order.diff = Some(spec)))

@@ -60,6 +60,10 @@ impl<'a> Intake<'a> {
             queue,
             fail_on,
         } = order;
+        fail_on
+            .map(|priority| depute_review::parse_priority(&priority.to_string()))
+            .transpose()
+            .map_err(Problem::input)?;
         let names_a_directory = !request.cwd.as_os_str().is_empty();
         let asked_in = caller.directory(&caller.dir()?, &request.cwd)?;
         for dir in &mut request.add_dirs {

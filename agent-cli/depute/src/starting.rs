@@ -1,5 +1,6 @@
 //! From an order to a run.
 
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 
 use agent_exec::{Batch, Mode, RunView};
@@ -27,6 +28,10 @@ impl Depute {
         if self.caller().run().is_some() {
             let message = "`tasks` go through the queue, which a run's own starts may not.";
             return Err(Problem::input(message).hint("Start them one by one."));
+        }
+        let mut ids = HashSet::new();
+        if let Some((id, _)) = orders.iter().find(|(id, _)| !ids.insert(id)) {
+            return Err(Problem::input(format!("Two tasks have the id \"{id}\".")));
         }
         for (id, order) in orders {
             match intake.authorize(order) {

@@ -12,7 +12,13 @@ use super::home::{home, key_sockets};
 pub(crate) fn kernel_rules(turn: &Turn, call: &Invocation) -> Result<Option<Rules>, String> {
     let (job, boundary) = (turn.job, turn.boundary);
     let (enforces, is_custom) = (job.enforces(), job.is_custom());
-    if !job.program.confine {
+    let hides_home = !is_custom && !enforces.workspace;
+    if hides_home && (!job.program.confine || confinement().is_none()) {
+        return Err(
+            "Nothing here can keep this target from reading all of home. Choose another target."
+                .into(),
+        );
+    } else if !job.program.confine {
         return Ok(None);
     } else if confinement().is_none() {
         return match boundary
@@ -39,7 +45,7 @@ pub(crate) fn kernel_rules(turn: &Turn, call: &Invocation) -> Result<Option<Rule
 
     // Hiding by Landlock alone also hides files that are made later, and a helper may need any
     // secret. So a CLI that can keep its model from them is then left to do that.
-    if !enforces.hiding || (has_exceptions() && !call.runs_helpers) {
+    if hides_home || !enforces.hiding || (has_exceptions() && !call.runs_helpers) {
         rules.readable =
             boundary.workspace().chain(&boundary.git).chain(&call.readable).cloned().collect();
         rules.readable.extend([turn.folders.inputs.clone(), job.program.path.clone()]);
@@ -50,6 +56,10 @@ pub(crate) fn kernel_rules(turn: &Turn, call: &Invocation) -> Result<Option<Rule
             .cloned()
             .chain(is_custom.then(|| key_sockets(&job.env)).into_iter().flatten())
             .collect();
+        if hides_home {
+            rules.hidden.extend(home(&job.env));
+            rules.readable.extend_from_slice(&boundary.system);
+        }
         let needed: Vec<_> = rules
             .readable
             .iter()

@@ -101,6 +101,9 @@ pub struct Registration {
 /// What a target's own rules hold it to. The kernel, or a look at its changes, must do the rest.
 #[derive(Clone, Copy, Debug)]
 pub struct Enforces {
+    /// Its model opens nothing outside the workspace and the toolchains. Otherwise the kernel hides
+    /// the rest of home from the CLI itself, but for the invocation's `readable` and `writable`.
+    pub workspace: bool,
     /// It neither opens nor searches a hidden path.
     pub hiding: bool,
     /// It changes no existing path that must stay as it is.
@@ -116,6 +119,7 @@ pub struct Enforces {
 impl Enforces {
     /// It has no rules of its own.
     pub const NOTHING: Self = Self {
+        workspace: false,
         hiding: false,
         read_only: false,
         new_protected_paths: false,

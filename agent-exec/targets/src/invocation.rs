@@ -156,28 +156,33 @@ pub struct Invocation {
 }
 
 impl Invocation {
+    /// Appends arguments.
     pub(crate) fn add<S: Into<String>>(&mut self, args: impl IntoIterator<Item = S>) {
         self.args.extend(args.into_iter().map(Into::into));
     }
 
-    /// Joined by `=`, so that no value can pass for a flag.
+    /// Appends one argument, `FLAG=VALUE`, so that no value can pass for a flag.
     pub(crate) fn option(&mut self, flag: &str, value: impl std::fmt::Display) {
         self.args.push(format!("{flag}={value}"));
     }
 
+    /// Writes `content` to `path`, and gives that as an [`option`](Self::option).
     pub(crate) fn file_option(&mut self, flag: &str, path: PathBuf, content: String) {
         self.option(flag, path.display());
         self.write(path, content);
     }
 
+    /// Has a file written before the process starts.
     pub(crate) fn write(&mut self, path: PathBuf, content: impl Into<Vec<u8>>) {
         self.files.push((path, content.into()));
     }
 
+    /// Sets a variable, whatever the caller has.
     pub(crate) fn set_env(&mut self, name: impl Into<String>, value: impl Into<OsString>) {
         self.env.push((name.into(), value.into()));
     }
 
+    /// Lets it inherit these variables though they look secret. A name may begin or end with `*`.
     pub(crate) fn keep<S: Into<String>>(&mut self, patterns: impl IntoIterator<Item = S>) {
         self.sign_in.extend(patterns.into_iter().map(Into::into));
     }

@@ -79,6 +79,7 @@ impl Driver for Claude {
                 advice: "Claude Code asks before it calls the tools. With -p, pass --allowedTools mcp__depute.",
             }),
             enforces: Enforces {
+                workspace: true,
                 hiding: true,
                 read_only: true,
                 new_protected_paths: true,

@@ -78,6 +78,7 @@ impl Driver for Codex {
                 advice: "Codex calls the tools without asking. While it is read-only, so is all that it starts.",
             }),
             enforces: Enforces {
+                workspace: true,
                 hiding: true,
                 read_only: true,
                 new_protected_paths: false,

@@ -55,6 +55,7 @@ impl Driver for Gemini {
             }),
             // Its search passes over no file for a rule of its own.
             enforces: Enforces {
+                workspace: true,
                 hiding: false,
                 read_only: true,
                 new_protected_paths: true,
