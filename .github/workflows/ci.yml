@@ -22,7 +22,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-node@v4
         with:
-          node-version: 20
+          node-version: 26
       - name: Install the minimum Rust version
         run: |
           minimum=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)

@@ -26,7 +26,7 @@ fn stdout(scene: &Scene, args: &[&str]) -> Vec<u8> {
 #[test]
 fn a_10_mb_answer_comes_back_byte_for_byte() {
     let scene = Scene::new();
-    let bytes: Vec<_> = (0..10_000_000_u32).map(|n| (n % 251) as u8).chain([b'\n']).collect();
+    let bytes: Vec<_> = (0..10_000_000_u32).map(|n| (n % 251) as u8).chain(*b"\n").collect();
     scene.write("bytes", &bytes);
     assert!(stdout(&scene, &["run", "task", "misbehave cat bytes"]) == bytes);
     assert!(stdout(&scene, &["result", "last"]) == bytes);
