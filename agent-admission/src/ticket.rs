@@ -26,6 +26,7 @@ pub struct Ticket {
     id: TicketId,
     lifeline: Lifeline,
     standing: Mutex<Standing>,
+    is_continuation: bool,
 }
 
 /// What this process knows of its ticket, which is what repairs a lost state.
@@ -51,7 +52,21 @@ impl Gate {
     pub fn ticket(&self) -> Result<Ticket, Error> {
         let _lock = self.create_and_lock()?;
         let (id, lifeline) = self.lifelines.create()?;
-        Ok(Ticket { gate: self.clone(), id, lifeline, standing: Mutex::new(Standing::Outside) })
+        Ok(Ticket {
+            gate: self.clone(),
+            id,
+            lifeline,
+            standing: Mutex::new(Standing::Outside),
+            is_continuation: false,
+        })
+    }
+
+    /// A ticket for more work within a start that has been admitted. It takes a slot and waits its
+    /// turn like any other, and the limit on starts neither counts it nor holds it back.
+    pub fn continuation(&self) -> Result<Ticket, Error> {
+        let mut ticket = self.ticket()?;
+        ticket.is_continuation = true;
+        Ok(ticket)
     }
 }
 
@@ -142,8 +157,10 @@ impl Ticket {
         }
         let job = Job { id: self.id, holders: holders.to_vec() };
         let lock = self.gate.lock(PATIENCE)?;
-        let (decision, since) =
-            self.gate.update(&lock, |rules| (decide(rules, &job), rules.now))?;
+        let (decision, since) = self.gate.update(&lock, |rules| {
+            rules.is_continuation = self.is_continuation;
+            (decide(rules, &job), rules.now)
+        })?;
         let admission = decision?;
         *standing = match admission {
             Admission::Admitted => Standing::Admitted,
@@ -162,6 +179,7 @@ impl Ticket {
         };
         let lock = self.gate.lock(SHORT_PATIENCE)?;
         let verdict = self.gate.update(&lock, |rules| {
+            rules.is_continuation = self.is_continuation;
             rules.restore(waiter);
             rules.take_turn(self.id)
         })?;

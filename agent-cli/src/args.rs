@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::PossibleValuesParser;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
+use depute::review::Format;
 use depute::store::State;
 use depute::{Kind, Problem, Result, span};
 
 use crate::field_flags::FieldFlags;
 
 const EXAMPLES: &str = "Examples:
-  depute run reviewer --diff --target codex
+  depute review --target claude,codex
   depute run explore \"How are sessions stored?\"
   depute start task \"Add a --quiet flag\" --access workspace_write --isolate
 
@@ -38,14 +39,16 @@ pub(crate) enum Command {
     Run(NewRun),
     /// Start an agent in the background and print the run's id
     Start(NewRun),
-    /// Continue a finished run's conversation, with no more rights than it had
+    /// Have a panel review a change of any size, and give one verdict
+    Review(Review),
+    /// Continue a finished run's conversation with no more rights than it had, or repeat a review on what has changed
     Resume(Resume),
     /// Run the tasks of a YAML or JSON file, queued through the limits
     Batch(Batch),
     /// Show where a run stands, and its latest activity
     Status(One),
     /// Print a finished run's answer
-    Result(One),
+    Result(Answer),
     /// Block until runs end, then print their answers
     Wait(Wait),
     /// Print what a run said and did
@@ -86,6 +89,26 @@ pub(crate) enum Command {
     Man(Man),
 }
 
+impl Command {
+    /// The value of `--format`, for the commands that have it.
+    fn format(&self) -> Option<Format> {
+        match self {
+            Self::Review(Review { format, .. })
+            | Self::Resume(Resume { format, .. })
+            | Self::Result(Answer { format, .. })
+            | Self::Wait(Wait { format, .. }) => format.format,
+            _ => None,
+        }
+    }
+}
+
+impl Cli {
+    /// How a review is to be printed. `--json` and `--format json` are the same.
+    pub(crate) fn format(&self) -> Format {
+        if self.json { Format::Json } else { self.command.format().unwrap_or_default() }
+    }
+}
+
 #[derive(Debug, Args)]
 pub(crate) struct NewRun {
     /// An agent's name. `bundled:NAME`, `user:NAME` and `PLUGIN:NAME` reach one that is shadowed
@@ -96,25 +119,53 @@ pub(crate) struct NewRun {
 
 #[derive(Debug, Args)]
 pub(crate) struct Resume {
-    /// The run to follow up
+    /// The run or the review to follow up
     pub(crate) id: String,
     #[command(flatten)]
     pub(crate) job: JobFlags,
     /// Print the new run's id and return
     #[arg(long)]
     pub(crate) detach: bool,
+    #[command(flatten)]
+    pub(crate) format: FormatFlag,
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct JobFlags {
-    /// The task, or `-` to read it from standard input
+pub(crate) struct Review {
+    #[command(flatten)]
+    pub(crate) job: JobFlags<true>,
+    /// Print the review's id and return
+    #[arg(long)]
+    pub(crate) detach: bool,
+    #[command(flatten)]
+    pub(crate) format: FormatFlag,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct FormatFlag {
+    /// How to print a review
+    #[arg(long, value_parser = PossibleValuesParser::new(Format::NAMES).try_map(|name| name.parse::<Format>()))]
+    pub(crate) format: Option<Format>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Answer {
+    /// A run's id, a unique prefix of it, or `last`
+    pub(crate) id: String,
+    #[command(flatten)]
+    pub(crate) format: FormatFlag,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct JobFlags<const OF_A_REVIEW: bool = false> {
+    /// The task, or `-` to read it from standard input. A review needs none
     #[arg(allow_hyphen_values = true)]
     pub(crate) prompt: Option<String>,
     /// More words of the task, or more arguments for --command
     #[arg(value_name = "WORDS")]
     pub(crate) words: Vec<String>,
     #[command(flatten)]
-    pub(crate) fields: FieldFlags,
+    pub(crate) fields: FieldFlags<OF_A_REVIEW>,
     #[command(flatten)]
     pub(crate) caller: CallerFlags,
     /// Show what would run, and start nothing
@@ -175,6 +226,8 @@ pub(crate) struct Wait {
     /// Give up after this long and exit 75. The runs go on
     #[arg(long, value_name = "SPAN", value_parser = span::parse)]
     pub(crate) timeout: Option<Duration>,
+    #[command(flatten)]
+    pub(crate) format: FormatFlag,
 }
 
 #[derive(Debug, Args)]

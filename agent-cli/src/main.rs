@@ -18,7 +18,13 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     depute::serve_if_asked();
     let (outcome, json) = match args::parse() {
-        Ok(cli) => (commands::dispatch(cli.command, cli.dir, cli.json), cli.json),
+        Ok(cli) => {
+            let format = cli.format();
+            (
+                commands::dispatch(cli.command, cli.dir, format),
+                format == depute::review::Format::Json,
+            )
+        }
         Err(problem) => (Err(problem), true),
     };
     let exit = outcome.and_then(show::finish).unwrap_or_else(|problem| {

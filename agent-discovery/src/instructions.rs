@@ -30,6 +30,8 @@ pub struct Instructions {
     pub files: Vec<(PathBuf, String)>,
     /// Each file that is left out, and why.
     pub skipped: Vec<(PathBuf, String)>,
+    /// The paths that were looked for and are not there.
+    pub missing: Vec<PathBuf>,
     /// Names of a project's files to look for besides the usual ones.
     pub more_names: Vec<String>,
     home: PathBuf,
@@ -41,6 +43,14 @@ impl Instructions {
     /// None yet. An import that begins with `~` starts at `home`.
     pub fn new(home: &Path) -> Self {
         Self { home: home.to_owned(), ..Self::default() }
+    }
+
+    /// Whether a file of this name gives its directory instructions.
+    pub fn is_named_so(&self, file: &Path) -> bool {
+        NAMES
+            .into_iter()
+            .chain(self.more_names.iter().map(String::as_str))
+            .any(|name| file.ends_with(name))
     }
 
     /// Adds those of each directory from `root` down to `cwd`.
@@ -59,7 +69,9 @@ impl Instructions {
 
     /// Adds each Markdown file below `dir`.
     pub fn add_rules(&mut self, dir: &Path, objection: Objection) {
-        let Some(real) = fs::canonicalize(dir).ok().filter(|real| real.is_dir()) else { return };
+        let Some(real) = fs::canonicalize(dir).ok().filter(|real| real.is_dir()) else {
+            return self.missing.push(dir.to_owned());
+        };
         if let Some(why) = objection(&real, &[]) {
             return self.skipped.push((dir.to_owned(), why));
         }
@@ -83,7 +95,7 @@ impl Instructions {
     fn add_within(&mut self, file: &Path, objection: Objection, hops: usize) {
         let Some(size) = file.metadata().ok().filter(fs::Metadata::is_file).map(|file| file.len())
         else {
-            return;
+            return self.missing.push(file.to_owned());
         };
         let Some(real) = fs::canonicalize(file).ok().filter(|real| self.seen.insert(real.clone()))
         else {

@@ -56,10 +56,12 @@ pub use os::Watch;
 pub use readiness::{Wake, poll_any};
 pub use record::{Answer, Ending, Outcome, Record, State};
 pub use run_id::RunId;
-pub use runner::{Job, Mode, Options, Preview, Runner, Started, title_of};
+pub use runner::{Coordinated, Job, Mode, Options, Preview, Runner, Started, title_of};
 use signals::Signals;
 pub use store::{
     Applied, Batch, BatchTask, CANCEL_PATIENCE, Changes, Event, Landing, LogReader, RETENTION,
     RunView, Settled, Store, Subject, Swept, Until, Waiter,
 };
-pub use supervise::{Caller, Detach, NestedCaller, relay, serve_if_asked};
+pub use supervise::{
+    Caller, Coordinate, Coordinator, Detach, Files, NestedCaller, relay, serve_if_asked, serve_with,
+};

@@ -41,8 +41,12 @@ pub struct Record {
     pub conversation: RunId,
     /// The run that started it.
     pub parent: Option<RunId>,
-    /// The batch that it is a task of.
+    /// The batch that it is a task of, or the coordinator that started it.
     pub batch: Option<RunId>,
+    /// It has no child. Its work is to start other runs, and its result is a
+    /// [report](crate::Store::report).
+    #[serde(default)]
+    pub is_coordinator: bool,
     /// Whether it publishes an event when it ends.
     pub background: bool,
     /// The mildest priority of a finding that its caller takes for a failed check.

@@ -1,5 +1,7 @@
 //! A grant, turned into all that a supervisor needs.
 
+use std::path::PathBuf;
+
 use agent_admission::Limits;
 use agent_policy::Access;
 use depute_targets::{Assignment, Folders, Server};
@@ -23,6 +25,10 @@ pub(crate) struct RunSpec {
     pub(crate) isolate: bool,
     /// The commit whose files it reads in place of the working tree.
     pub(crate) revision: Option<String>,
+    /// The root of a copy that its coordinator keeps, which it reads in place of the working tree.
+    pub(crate) shared_copy: Option<PathBuf>,
+    /// Its coordinator has been counted as a start, so it is not.
+    pub(crate) is_continuation: bool,
     pub(crate) scope: Scope,
     pub(crate) job: Assignment,
     pub(crate) terms: Option<StoredTerms>,

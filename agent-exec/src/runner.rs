@@ -1,5 +1,6 @@
 //! From a grant to a started run.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -11,10 +12,10 @@ use serde::Serialize;
 use crate::boundary::{Privacy, ProjectSignIn, Scope, kernel_rules};
 use crate::run_spec::RunSpec;
 use crate::store::StoredTerms;
-use crate::supervise::{Feed, Work, hand_over};
+use crate::supervise::{Brief, Feed, Files, Work, hand_over};
 use crate::{BatchTask, Caller, Detach, Error, Record, Result, RunId, Server, Store};
 use crate::{Subject, Targets, Until};
-use depute_targets::{Image, Learned, Skill, Turn};
+use depute_targets::{COMMAND, Image, Learned, Skill, Turn};
 use depute_worktree::{Worktree, project_root};
 
 /// The most tasks of a batch in flight, each of which keeps one file open in its feeder.
@@ -81,6 +82,29 @@ pub enum Mode {
 #[derive(Clone, Debug)]
 pub struct Job(Box<RunSpec>);
 
+/// A run that starts others through a [`Coordinator`](crate::Coordinator), and counts as one start.
+#[derive(Clone, Debug)]
+pub struct Coordinated {
+    /// What to call it.
+    pub title: String,
+    /// The directory that it is started for.
+    pub cwd: PathBuf,
+    /// Added to its notes.
+    pub notes: Vec<String>,
+    /// Kept as [`Record::fail_on`].
+    pub fail_on: Option<u8>,
+    /// The read-only jobs that it may start, any number of times and each time with its own task.
+    pub jobs: Vec<Job>,
+    /// The files that those see.
+    pub files: Files,
+    /// What the coordinator is told.
+    pub input: Vec<u8>,
+    /// Its [report](Store::report) until it saves another.
+    pub report: serde_json::Value,
+    /// Stored with it, as [`Store::kept`].
+    pub kept: Vec<u8>,
+}
+
 /// A run or batch that has been accepted.
 #[derive(Debug)]
 pub struct Started {
@@ -146,6 +170,7 @@ impl Runner {
             worktree,
             parent: options.parent,
             batch: None,
+            is_coordinator: false,
             background: false,
             fail_on: options.fail_on,
             created_at: Timestamp::now(),
@@ -182,6 +207,8 @@ impl Runner {
             // A nested run that queued could wait for the slot of the run that waits for it.
             queue: options.queue && grant.depth() == 1,
             attended: false,
+            shared_copy: None,
+            is_continuation: false,
             isolate: grant.isolate(),
         })))
     }
@@ -222,6 +249,53 @@ impl Runner {
             .inspect_err(|_| dir.remove())
     }
 
+    /// Starts a process that runs the function given to [`serve_with`](crate::serve_with).
+    pub fn start_coordinator(&self, work: Coordinated, mode: Mode) -> Result<Started> {
+        let mut jobs: Vec<_> = work.jobs.into_iter().map(|Job(spec)| *spec).collect();
+        jobs.iter_mut().for_each(|spec| spec.job.prompt.clear());
+        let first =
+            jobs.first().filter(|_| jobs.iter().all(|spec| spec.record.access == Access::ReadOnly));
+        let first =
+            first.ok_or(Error::Unenforceable("A coordinator takes read-only jobs.".into()))?;
+        let listed = |name: fn(&Record) -> &str| {
+            let mut seen = HashSet::new();
+            jobs.iter()
+                .map(|spec| name(&spec.record))
+                .filter(|name| seen.insert(*name))
+                .collect::<Vec<_>>()
+                .join(",")
+        };
+        let id = RunId::random();
+        let record = Record {
+            run_id: id.clone(),
+            conversation: id.clone(),
+            title: work.title,
+            agent: listed(|record| &record.agent),
+            target: listed(|record| &record.target),
+            driver: Some(COMMAND.facts().name.to_owned()),
+            model: None,
+            cwd: work.cwd,
+            is_coordinator: true,
+            background: mode == Mode::Background,
+            fail_on: work.fail_on,
+            notes: work.notes,
+            ..first.record.clone()
+        };
+        let dir = self.store.run_dir(&id);
+        let brief = Brief {
+            record,
+            jobs,
+            files: work.files,
+            store: self.store.clone(),
+            limits: self.limits,
+        };
+        dir.store_for_coordinator(&work.input, &work.report, &work.kept)
+            .and_then(|()| {
+                self.hand_over(Subject::Run(id), Work::Coordinator(Box::new(brief)), mode)
+            })
+            .inspect_err(|_| drop(dir.remove()))
+    }
+
     fn hand_over(&self, subject: Subject, work: Work, mode: Mode) -> Result<Started> {
         let caller = hand_over(&work, &self.detach, self.store.environment())?;
         if caller.is_none() {
@@ -239,6 +313,11 @@ impl Job {
     /// The record that the run will begin with.
     pub fn record(&self) -> &Record {
         &self.0.record
+    }
+
+    /// What the instruction files that it is sent are called.
+    pub fn instruction_names(&self) -> Vec<String> {
+        self.0.job.instructions.iter().map(|(name, _)| name.clone()).collect()
     }
 
     /// What it would start. This starts no CLI, so Codex's line lacks the MCP servers to turn off,
@@ -267,7 +346,7 @@ impl Job {
             readable: boundary.workspace().cloned().collect(),
             hidden: boundary.hidden.clone(),
             protected: [&boundary.protected[..], &boundary.read_only].concat(),
-            instructions: job.instructions.iter().map(|(name, _)| name.clone()).collect(),
+            instructions: self.instruction_names(),
             skills: job.skills.iter().map(|skill| skill.name.clone()).collect(),
             removed_env: call.withheld(job),
             writable: [&call.writable[..], &job.program.writable].concat(),

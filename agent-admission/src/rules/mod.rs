@@ -34,6 +34,8 @@ pub(crate) struct Rules<'a> {
     pub(crate) state: &'a mut State,
     pub(crate) now: Duration,
     limits: Limits,
+    /// The job that asks is part of a start that has been counted already.
+    pub(crate) is_continuation: bool,
     /// Costs system calls, so it is asked only about jobs that stand in somebody's way.
     is_alive: &'a dyn Fn(&Job) -> bool,
     effects: Effects,
@@ -57,7 +59,7 @@ impl<'a> Rules<'a> {
         now: Duration,
         is_alive: &'a dyn Fn(&Job) -> bool,
     ) -> Self {
-        Self { state, now, limits, is_alive, effects: Effects::default() }
+        Self { state, now, limits, is_continuation: false, is_alive, effects: Effects::default() }
     }
 
     /// Starts `job` now or not at all.
@@ -65,13 +67,19 @@ impl<'a> Rules<'a> {
         if self.has_slot(job.id) {
             return Ok(());
         }
-        self.check_room()?;
+        // Behind others it waits as they do, so that it never calls a waiter that can't start.
+        let is_exempt =
+            self.is_continuation && self.head().is_none_or(|head| head.job.id == job.id);
+        match self.check_room() {
+            Err(Busy::Rate { .. } | Busy::LedgerLost { .. }) if is_exempt => {}
+            room => room?,
+        }
         if self.head().is_some_and(|head| head.job.id != job.id) {
             return Err(Busy::Queued { waiting: self.state.queue.len() });
         }
         self.state.queue.retain(|waiter| waiter.job.id != job.id);
         self.state.slots.push(Slot { job: job.clone(), presumed: false });
-        self.state.starts.push(self.now);
+        self.state.starts.extend((!self.is_continuation).then_some(self.now));
         self.effects.wake_waiters = true;
         Ok(())
     }

@@ -55,7 +55,7 @@ pub fn orders(batch: Value, caller: &Caller) -> Result<Vec<(String, Order)>> {
             .unwrap_or_else(|| number.to_string());
         let (fields, keys) = (Fields(fields), FIELDS.iter().filter(|field| field.is_in_batches));
         let known = fields.check_keys(["id"].into_iter().chain(keys.map(|field| field.key)));
-        let order = known.and_then(|()| fields.into_order(caller));
+        let order = known.and_then(|()| fields.into_order(FIELDS, caller));
         Ok((id.clone(), order.map_err(|problem| problem.within(format!("task {id}")))?))
     };
     (1..).zip(tasks).map(each).collect()

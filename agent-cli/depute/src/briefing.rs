@@ -2,6 +2,7 @@
 //! to a file that the child could not open itself.
 
 use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::time::Instant;
 
@@ -10,7 +11,7 @@ use agent_discovery::{Instructions, MAX_INSTRUCTION_BYTES, Roots, find_skill};
 use agent_exec::{Privacy, Skill};
 use agent_policy::Grant;
 use depute_targets::{Driver, Environment};
-use depute_worktree::tracked_files;
+use depute_worktree::{BaseFiles, project_root, tracked_files};
 
 /// What decides which files one run may be sent.
 pub(crate) struct Briefing<'a> {
@@ -25,6 +26,69 @@ pub(crate) struct Briefing<'a> {
 impl Briefing<'_> {
     /// The user's own for the run's vendor, then the project's: what each is called, and its text.
     pub(crate) fn instructions(&self, notes: &mut Vec<String>) -> Vec<(String, String)> {
+        let mut instructions = self.personal();
+        let (root, main) = (self.privacy.root(), self.privacy.main_worktree());
+        instructions
+            .add_project(root, self.grant.cwd(), &|path, content| self.objection(path, content));
+        if let Some(main) = main {
+            self.add_untracked(main, &|below| root.join(below).exists(), &mut instructions);
+        }
+        self.named(&instructions, root, notes)
+    }
+
+    /// As [`Self::instructions`], with the project's files as the base of a change has them. Each
+    /// folder that holds a `changed` path adds its own.
+    pub(crate) fn instructions_at(
+        &self,
+        base: Option<&mut BaseFiles>,
+        changed: &HashSet<&Path>,
+        notes: &mut Vec<String>,
+    ) -> crate::Result<Vec<(String, String)>> {
+        let (root, mut instructions) = (self.privacy.root(), self.personal());
+        let project = project_root(root);
+        let mut copy = project.clone();
+        if let Some(base) = base {
+            copy = base.root().to_owned();
+            let touched: HashSet<_> = changed.iter().flat_map(|path| path.ancestors()).collect();
+            let with_own = base
+                .unfetched()
+                .filter(|file| instructions.is_named_so(file))
+                .filter_map(Path::parent);
+            let mut dirs: BTreeSet<_> =
+                with_own.filter(|dir| touched.contains(dir)).map(|dir| copy.join(dir)).collect();
+            dirs.insert(
+                copy.iter()
+                    .chain(self.grant.cwd().strip_prefix(&project).unwrap_or(Path::new("")))
+                    .collect(),
+            );
+            let objection = |path: &Path, content: &[u8]| {
+                self.objection(
+                    &path.strip_prefix(&copy).map_or(path.to_owned(), |below| project.join(below)),
+                    content,
+                )
+            };
+            // Each round finds the imports of the files that the one before it fetched.
+            instructions = loop {
+                let mut found = instructions.clone();
+                dirs.iter().for_each(|dir| found.add_project(&copy, dir, &objection));
+                let missing = found
+                    .missing
+                    .iter()
+                    .filter_map(|path| Some(path.strip_prefix(&copy).ok()?.to_owned()));
+                if !base.fetch(missing.collect())? {
+                    break found;
+                }
+            };
+        }
+        let is_the_changes =
+            |below: &Path| changed.contains(below) || copy != project && copy.join(below).exists();
+        for tree in std::iter::once(root).chain(self.privacy.main_worktree()) {
+            self.add_untracked(tree, &is_the_changes, &mut instructions);
+        }
+        Ok(self.named(&instructions, &copy, notes))
+    }
+
+    fn personal(&self) -> Instructions {
         let mut instructions = Instructions::new(&self.roots.home);
         if let Some(driver) = self.driver {
             instructions.more_names = driver.instruction_names(self.env);
@@ -33,15 +97,19 @@ impl Briefing<'_> {
                 instructions.add_rules(&path, &|_, _| None);
             }
         }
-        let (root, main) = (self.privacy.root(), self.privacy.main_worktree());
         instructions
-            .add_project(root, self.grant.cwd(), &|path, content| self.objection(path, content));
-        if let Some(main) = main {
-            self.add_untracked(main, &mut instructions);
-        }
+    }
 
+    /// A project's file is called by its path from the root, which may be that of a `copy`.
+    fn named(
+        &self,
+        instructions: &Instructions,
+        copy: &Path,
+        notes: &mut Vec<String>,
+    ) -> Vec<(String, String)> {
         let name = |path: &Path| {
-            let mut trees = std::iter::once(root).chain(main);
+            let mut trees =
+                [copy, self.privacy.root()].into_iter().chain(self.privacy.main_worktree());
             trees
                 .find_map(|tree| path.strip_prefix(tree).ok())
                 .unwrap_or(path)
@@ -57,17 +125,21 @@ impl Briefing<'_> {
         instructions.files.iter().map(|(path, text)| (name(path), text.clone())).collect()
     }
 
-    /// A linked worktree lacks the main one's untracked files, such as `CLAUDE.local.md`. Its tracked
-    /// ones are its own branch's business.
-    fn add_untracked(&self, main: &Path, instructions: &mut Instructions) {
+    /// Adds the untracked files of the working tree `main`, such as `CLAUDE.local.md`, which a linked
+    /// worktree and a commit lack. It passes over those that `is_taken`, by their path from the root.
+    fn add_untracked(
+        &self,
+        main: &Path,
+        is_taken: &dyn Fn(&Path) -> bool,
+        instructions: &mut Instructions,
+    ) {
         let root = self.privacy.root();
         let tracked = LazyCell::new(|| tracked_files(main, self.deadline).ok());
         // An empty reason leaves a file out without a note.
         let objection = |path: &Path, content: &[u8]| {
             let below = path.strip_prefix(main).unwrap_or(path);
-            let is_the_branchs = || {
-                root.join(below).exists() || tracked.as_ref().is_none_or(|all| all.contains(below))
-            };
+            let is_the_branchs =
+                || is_taken(below) || tracked.as_ref().is_none_or(|all| all.contains(below));
             let is_unwanted = !path.starts_with(main) || (path.is_file() && is_the_branchs());
             is_unwanted
                 .then(String::new)

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::fields::{FIELDS, Field, Takes};
+use crate::fields::{Field, Takes};
 use crate::input::read_data;
 use crate::{Caller, Order, Problem, Result};
 
@@ -11,11 +11,11 @@ use crate::{Caller, Order, Problem, Result};
 pub struct Fields(pub Map<String, Value>);
 
 impl Fields {
-    /// The order that these describe, by the keys of [`FIELDS`]. An unknown key is refused.
-    pub fn into_order(mut self, caller: &Caller) -> Result<Order> {
-        self.check_keys(FIELDS.iter().map(|field| field.key))?;
+    /// The order that these describe, by the keys of `fields`. An unknown key is refused.
+    pub fn into_order(mut self, fields: &[Field], caller: &Caller) -> Result<Order> {
+        self.check_keys(fields.iter().map(|field| field.key))?;
         let mut order = Order::default();
-        FIELDS.iter().try_for_each(|field| self.move_to(&mut order, field, caller))?;
+        fields.iter().try_for_each(|field| self.move_to(&mut order, field, caller))?;
         Ok(order)
     }
 
@@ -43,6 +43,9 @@ impl Fields {
             }
             (Takes::Tools(set), _) => {
                 set(order, self.list(key, agent_def::tool_list)?.unwrap_or_default())
+            }
+            (Takes::Globs(set), _) => {
+                set(order, self.list(key, |glob| vec![glob.to_owned()])?.unwrap_or_default())
             }
             (Takes::Paths(set), _) => {
                 let paths = self.list(key, |path| vec![path.to_owned()])?.unwrap_or_default();

@@ -1,6 +1,9 @@
-//! A job's fields, declared once. Flags, batch files and MCP parameters are all made from [`FIELDS`].
+//! A job's fields, declared once. Flags, batch files and MCP parameters are made from
+//! [`FIELDS`], and those of a review from [`REVIEW_FIELDS`].
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use agent_policy::{Access, Role, Thinking};
 use serde_json::Value;
@@ -60,6 +63,8 @@ pub enum Takes {
     Number(Parse),
     /// A list of tools, which may be written with commas.
     Tools(fn(&mut Order, Vec<String>)),
+    /// Any number of globs.
+    Globs(fn(&mut Order, Vec<String>)),
     /// Any number of paths.
     Paths(fn(&mut Order, Vec<PathBuf>)),
     /// A schema, or the file that holds one.
@@ -159,3 +164,46 @@ pub const FIELDS: &[Field] = &[
         .parameter("resume", "A finished run's id: continue its conversation")
         .not_in_batches(),
 ];
+
+/// The fields of a review. One that a job has too is that same field, at most in other words.
+pub static REVIEW_FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
+    let shared =
+        |key: &str| *FIELDS.iter().find(|field| field.key == key).expect("a job has this field");
+    vec![
+        shared("prompt").parameter("prompt", "What to pay attention to. Optional"),
+        shared("diff")
+            .flag("diff", "SPEC", "Review from BASE to your files, or the commits A...B. The default is the branch and the uncommitted work")
+            .parameter("diff", "BASE or A...B. Default: the branch and uncommitted work"),
+        Field::new("staged", Takes::Switch(|order, on| order.review.staged = on))
+            .flag("staged", "", "Review what is staged")
+            .parameter("staged", "Review what is staged"),
+        Field::new("run", Takes::Text(|order, id| order.review.run = Some(id)))
+            .flag("run", "ID", "Review what this run changed")
+            .parameter("run", "Review what this run changed"),
+        Field::new("path", Takes::Globs(|order, globs| order.review.paths = globs))
+            .flag("path", "GLOB", "Review only these files or folders. May be repeated")
+            .parameter("path", "Only these globs"),
+        Field::new("exclude", Takes::Globs(|order, globs| order.review.exclude = globs))
+            .flag("exclude", "GLOB", "Leave these files or folders out. May be repeated")
+            .parameter("exclude", "Not these globs"),
+        shared("target").flag("target", "LIST", "The panel's targets, as a comma list").short('t').parameter("target", "The panel: a comma list of targets"),
+        shared("agent")
+            .flag("agent", "LIST", "The panel's agents, each on each target. The default is bundled:reviewer")
+            .parameter("agent", "A comma list. Default: bundled:reviewer"),
+        Field::new("no_recheck", Takes::Switch(|order, on| order.review.no_recheck = on))
+            .flag("no-recheck", "", "Skip the second look at each finding")
+            .parameter("no_recheck", "Skip the second look"),
+        shared("fail_on").flag("fail-on", "PRIORITY", "Exit 5 on a finding of this priority or a worse one (0 to 3), and 1 if any code was not read"),
+        Field::new("max_runs", Takes::Number(|order, text| {
+            set(&mut order.review.max_runs, text.parse().map(NonZeroUsize::get).map_err(|_| "it must be a whole number above 0"))
+        }))
+        .flag("max-runs", "N", "The ceiling on its runs, with retries and rechecks. The default is 120"),
+        shared("model"),
+        Field { parameter: None, ..shared("thinking") },
+        shared("timeout").flag("timeout", "SPAN", "For each run: seconds, or a span such as 90s or 1h. The default is 15m").parameter("timeout", "Seconds for each run. Default 900"),
+        Field { parameter: None, ..shared("attach") },
+        Field { parameter: None, ..shared("add_dirs") },
+        shared("cwd"),
+        shared("resume").parameter("resume", "A review's id: recheck it, and review what changed since"),
+    ]
+});

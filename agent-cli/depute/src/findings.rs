@@ -14,10 +14,7 @@ use crate::{Exit, Problem, Result};
 
 /// A gate must be able to see the whole change, and to say what it found.
 pub(crate) fn check_gate(grant: &Grant, diff: Option<&ReviewDiff>) -> Result<()> {
-    let declares = |schema: &Value| {
-        ["properties", "optionalProperties"].iter().any(|key| schema[key].get("findings").is_some())
-    };
-    if !grant.schema().is_some_and(declares) {
+    if !grant.schema().is_some_and(depute_review::has_findings) {
         let name = &grant.agent().called;
         let message = format!("--fail-on needs `findings`, and the answer of \"{name}\" has none.");
         return Err(Problem::input(message).hint("Use the agent bundled:reviewer."));

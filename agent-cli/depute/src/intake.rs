@@ -14,19 +14,27 @@ use depute_worktree::{DiffSpec, Reason, ReviewDiff, ReviewOptions, project_root,
 use crate::agents::for_policy;
 use crate::briefing::Briefing;
 use crate::material::{MAX_DIFF_BYTES, Material, omissions};
-use crate::{Content, Depute, Job, Kind, Order, Problem, Result, findings, span};
+use crate::{Depute, Job, Kind, Order, Problem, Result, findings, span};
 
 const DEFAULT_AGENT: &str = "task";
-const MOST_IMAGES: usize = 8;
+
 const MOST_SKIPPED_NOTED: usize = 3;
 
 /// Takes the orders of one call. They all see the same agents and the same diff.
 pub(crate) struct Intake<'a> {
     depute: &'a Depute,
-    parent: Rc<Parent>,
-    agents: HashMap<(PathBuf, String), (Agent, Vec<String>)>,
+    pub(crate) parent: Rc<Parent>,
+    agents: HashMap<(PathBuf, String), FoundAgent>,
     privacy: HashMap<PathBuf, Rc<Privacy>>,
     diffs: HashMap<(PathBuf, DiffSpec, bool), Rc<ReviewDiff>>,
+}
+
+/// An agent, the file that defines it, and what a run should note about finding it.
+#[derive(Clone)]
+pub(crate) struct FoundAgent {
+    pub(crate) agent: Agent,
+    pub(crate) file: Option<PathBuf>,
+    pub(crate) notes: Vec<String>,
 }
 
 impl<'a> Intake<'a> {
@@ -59,17 +67,14 @@ impl<'a> Intake<'a> {
             resumes,
             queue,
             fail_on,
+            review,
         } = order;
-        fail_on
-            .map(|priority| depute_review::parse_priority(&priority.to_string()))
-            .transpose()
-            .map_err(Problem::input)?;
-        let names_a_directory = !request.cwd.as_os_str().is_empty();
-        let asked_in = caller.directory(&caller.dir()?, &request.cwd)?;
-        for dir in &mut request.add_dirs {
-            *dir = caller.directory(&asked_in, dir)?;
+        if review != crate::ReviewOptions::default() {
+            return Err(Problem::input("These options are for a review by a panel.")
+                .hint("Use `authorize_review`."));
         }
-        request.cwd.clone_from(&asked_in);
+        let names_a_directory = !request.cwd.as_os_str().is_empty();
+        let asked_in = self.resolve(&mut request, fail_on)?;
 
         let resumes =
             resumes.map(|id| depute.runs.record(&depute.runs.find_in_project(&id)?)).transpose()?;
@@ -78,7 +83,11 @@ impl<'a> Intake<'a> {
                 return Err(Refusal::Unchangeable("directory").into());
             }
             Some(earlier) => (self.follow_up(earlier, agent, &mut request)?, Vec::new()),
-            None => self.agent(request.cwd.clone(), agent.as_deref().unwrap_or(DEFAULT_AGENT))?,
+            None => {
+                let found =
+                    self.agent(request.cwd.clone(), agent.as_deref().unwrap_or(DEFAULT_AGENT))?;
+                (found.agent, found.notes)
+            }
         };
         let mut options =
             Options { queue, parent: caller.run().cloned(), fail_on, ..Options::default() };
@@ -115,17 +124,9 @@ impl<'a> Intake<'a> {
         }
         for attachment in attachments {
             let (name, content) = attachment.load((caller, &asked_in), &privacy, deadline)?;
-            match content {
-                Content::Text(text) => material.attach(&name, &text),
-                Content::Image(image) => {
-                    options.images.push(image);
-                    material.name_image(options.images.len(), &name);
-                }
-            }
+            material.attach(&name, content)?;
         }
-        if options.images.len() > MOST_IMAGES {
-            return Err(Problem::input(format!("A task takes at most {MOST_IMAGES} images.")));
-        }
+        options.images = std::mem::take(&mut material.images);
         let (prompt, material_notes) = material.finish();
         options.title = Some(agent_exec::title_of(&prompt));
         request.prompt = match context.filter(|_| !prompt.trim().is_empty()) {
@@ -171,6 +172,18 @@ impl<'a> Intake<'a> {
         Ok(Job { prepared: depute.runner.prepare(&grant, options)?, grant: Box::new(grant) })
     }
 
+    /// Makes the request's directories absolute, within the caller's reach, and returns its own.
+    pub(crate) fn resolve(&self, request: &mut Request, fail_on: Option<u8>) -> Result<PathBuf> {
+        let priority = fail_on.map(|priority| depute_review::parse_priority(&priority.to_string()));
+        priority.transpose().map_err(Problem::input)?;
+        let caller = self.depute.caller();
+        request.cwd = caller.directory(&caller.dir()?, &request.cwd)?;
+        for dir in &mut request.add_dirs {
+            *dir = caller.directory(&request.cwd, dir)?;
+        }
+        Ok(request.cwd.clone())
+    }
+
     /// A writer works on the files on disk, and a follow-up where its conversation began.
     fn can_read_revision(
         &self,
@@ -194,6 +207,10 @@ impl<'a> Intake<'a> {
         request: &mut Request,
     ) -> Result<Agent> {
         self.depute.caller().check_reach(&earlier.cwd)?;
+        if earlier.is_coordinator {
+            return Err(Problem::input(format!("{} is a review.", earlier.run_id))
+                .hint("Resume it as a review."));
+        }
         let terms = self.depute.runs.store().follow_up(earlier)?;
         if agent.is_some_and(|agent| agent != terms.agent.called && agent != earlier.agent) {
             return Err(Refusal::Unchangeable("agent").into());
@@ -205,7 +222,7 @@ impl<'a> Intake<'a> {
         Ok(terms.agent)
     }
 
-    fn agent(&mut self, cwd: PathBuf, name: &str) -> Result<(Agent, Vec<String>)> {
+    pub(crate) fn agent(&mut self, cwd: PathBuf, name: &str) -> Result<FoundAgent> {
         let slot = match self.agents.entry((cwd, name.to_owned())) {
             Entry::Occupied(known) => return Ok(known.get().clone()),
             Entry::Vacant(slot) => slot,
@@ -221,10 +238,11 @@ impl<'a> Intake<'a> {
         if let Some(warning) = found.warnings.first() {
             notes.push(format!("read with a warning: {warning}"));
         }
-        Ok(slot.insert((for_policy(found.entry, name), notes)).clone())
+        let file = found.entry.path.clone();
+        Ok(slot.insert(FoundAgent { agent: for_policy(found.entry, name), file, notes }).clone())
     }
 
-    fn privacy(&mut self, cwd: &Path) -> Result<Rc<Privacy>> {
+    pub(crate) fn privacy(&mut self, cwd: &Path) -> Result<Rc<Privacy>> {
         Ok(Rc::clone(match self.privacy.entry(cwd.to_owned()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(slot) => {
@@ -248,6 +266,7 @@ impl<'a> Intake<'a> {
                     deadline,
                     every_version: is_gate,
                     withhold: &|file| privacy.withhold(file),
+                    ..ReviewOptions::default()
                 };
                 let diff = review_diff(cwd, &slot.key().1, &options)?;
                 slot.insert(diff.into())

@@ -17,26 +17,33 @@ mod order;
 mod problem;
 mod product;
 mod registration;
+pub mod review;
 mod runs;
 mod settings;
 pub mod span;
 mod started;
 mod starting;
 
-pub use agent_exec::{Environment, Image, Mode, Server, relay, serve_if_asked};
+pub use agent_exec::{Environment, Image, Mode, Server, relay};
 pub use agent_policy::{
     Access, DEFAULT_TIMEOUT, Grant, NOT_NESTED, Refusal, Request, Role, Thinking,
 };
 pub use caller::Caller;
 pub use depute_worktree::{DiffSpec, project_root};
 pub use job::{Job, Tasks};
-pub use order::{Attachment, Content, Order};
+pub use order::{Attachment, Content, Order, ReviewOptions, names_in};
 pub use problem::{Exit, Kind, Problem, Result};
 pub use product::Depute;
 pub use registration::{Registered, SERVER_NAME, mcp_clients};
 pub use runs::Runs;
 pub use settings::{Places, Settings};
 pub use started::Started;
+
+/// Takes over the process, and never returns, if it was started to supervise a run, a batch or a
+/// review. Otherwise it changes nothing. Call it first in `main`.
+pub fn serve_if_asked() {
+    agent_exec::serve_with(review::coordinate);
+}
 
 /// What is known of runs and batches.
 pub mod store {

@@ -2,12 +2,16 @@
 
 use std::path::PathBuf;
 
+use agent_exec::Image;
 use depute_worktree::{Reason, ReviewDiff};
+
+use crate::{Content, Problem, Result};
 
 /// The most of a diff that is sent: about what fits a model's context beside the files that it
 /// then reads, and within every target's limit on prompts.
 pub(crate) const MAX_DIFF_BYTES: usize = 600_000;
 
+const MOST_IMAGES: usize = 8;
 const MOST_PATHS_NAMED: usize = 50;
 
 /// A task, and what goes with it.
@@ -15,12 +19,14 @@ const MOST_PATHS_NAMED: usize = 50;
 pub(crate) struct Material {
     text: String,
     notes: Vec<String>,
+    /// They go beside the text.
+    pub(crate) images: Vec<Image>,
 }
 
 impl Material {
     /// Starts with the caller's own words.
     pub(crate) fn new(prompt: String) -> Self {
-        Self { text: prompt, notes: Vec::new() }
+        Self { text: prompt, ..Self::default() }
     }
 
     /// Adds the change under review, and tells the reviewer and the caller alike what it leaves out.
@@ -47,22 +53,24 @@ impl Material {
         }
     }
 
-    /// Adds a text file or a log under its name.
-    pub(crate) fn attach(&mut self, name: &str, text: &str) {
-        self.add_block(&format!("Attached: {name}"), "", text);
+    /// Adds a text under its name, or says where an image came from.
+    pub(crate) fn attach(&mut self, name: &str, content: Content) -> Result<()> {
+        match content {
+            Content::Text(text) => self.add_block(&format!("Attached: {name}"), "", &text),
+            Content::Image(_) if self.images.len() == MOST_IMAGES => {
+                return Err(Problem::input(format!("A task takes at most {MOST_IMAGES} images.")));
+            }
+            Content::Image(image) => {
+                self.images.push(image);
+                self.text += &format!("\n\n## Attached as image {}: {name}\n", self.images.len());
+            }
+        }
+        Ok(())
     }
 
-    /// Says which file an image that goes with the task came from.
-    pub(crate) fn name_image(&mut self, number: usize, name: &str) {
-        self.text += &format!("\n\n## Attached as image {number}: {name}\n");
-    }
-
-    /// The fence is longer than any run of backticks inside, so the content can't close it.
-    fn add_block(&mut self, heading: &str, language: &str, content: &str) {
-        let longest = content.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(longest.max(2) + 1);
-        let newline = if content.ends_with('\n') { "" } else { "\n" };
-        self.text += &format!("\n\n## {heading}\n\n{fence}{language}\n{content}{newline}{fence}\n");
+    /// Adds text that is no instruction, under a heading.
+    pub(crate) fn add_block(&mut self, heading: &str, language: &str, content: &str) {
+        self.text += &format!("\n\n## {heading}\n\n{}", depute_review::fenced(language, content));
     }
 
     /// The whole prompt, and what the run's notes should say about it.

@@ -36,12 +36,38 @@ pub struct Order {
     pub queue: bool,
     /// Makes a review a gate, which a finding of this priority or a worse one stops.
     pub fail_on: Option<u8>,
+    /// What only [`Depute::authorize_review`](crate::Depute::authorize_review) takes.
+    pub review: ReviewOptions,
+}
+
+/// Which change a panel reviews, and how.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ReviewOptions {
+    /// Review what is staged.
+    pub staged: bool,
+    /// Review what the run with this id changed.
+    pub run: Option<String>,
+    /// Review only the files that match one of these globs, if there are any.
+    pub paths: Vec<String>,
+    /// Leave out the files that match one of these.
+    pub exclude: Vec<String>,
+    /// Skip the second look at each finding.
+    pub no_recheck: bool,
+    /// The ceiling on its runs, in place of [`MAX_RUNS`](crate::review::MAX_RUNS).
+    pub max_runs: Option<usize>,
 }
 
 impl Order {
     /// A task for an agent.
     pub fn new(agent: impl Into<String>, prompt: impl Into<String>) -> Self {
         Self { agent: Some(agent.into()), request: Request::new(prompt, ""), ..Self::default() }
+    }
+
+    /// A review of the branch and the uncommitted work. Its `agent` and its request's `target` may be
+    /// comma lists, which make a panel of each agent on each target.
+    pub fn review() -> Self {
+        Self::default()
     }
 
     /// More to do in the conversation of the run `id`, with no more rights than that had.
@@ -154,4 +180,11 @@ impl Content {
     fn text(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
+}
+
+/// Each name of a comma list, once.
+pub fn names_in(list: Option<&str>) -> Vec<String> {
+    let mut seen = std::collections::HashSet::new();
+    let names = list.into_iter().flat_map(|list| list.split(',')).map(str::trim);
+    names.filter(|name| seen.insert(*name)).map(str::to_owned).collect()
 }

@@ -3,11 +3,11 @@
 use std::marker::PhantomData;
 use std::slice;
 
-use agent_exec::{Batch, RunView, Store, Subject, Until, Wake, poll_any};
+use agent_exec::{Batch, Record, RunView, Store, Subject, Until, Wake, poll_any};
 
 use crate::Result;
 
-/// A run or a batch, which ends in a `T`. Dropping one that is
+/// A run, a batch or a review, which ends in a `T`. Dropping one that is
 /// [attended](agent_exec::Mode::Attended) cancels it.
 #[derive(Debug)]
 pub struct Started<T> {
@@ -49,6 +49,12 @@ impl<T> Started<T> {
         Ok(self.store.wait(slice::from_ref(self.subject()), Until::All, None, &[interrupt])?)
     }
 
+    /// Blocks until a run has ended.
+    pub(crate) fn ended(&mut self) -> Result<(&Store, Record)> {
+        self.follow(Wake::Never, |_| {})?;
+        Ok((&self.store, self.store.record(self.subject().id())?))
+    }
+
     /// Ends it, and returns whether its processes were gone within ten seconds.
     pub fn cancel(&self) -> Result<bool> {
         Ok(self.store.cancel(self.subject())?)
@@ -58,8 +64,8 @@ impl<T> Started<T> {
 impl Started<RunView> {
     /// Blocks until the run has ended. A run that failed is a result too, so look at its `state`.
     pub fn wait(mut self) -> Result<RunView> {
-        self.follow(Wake::Never, |_| {})?;
-        Ok(self.store.view(&self.store.record(self.subject().id())?)?)
+        let (store, record) = self.ended()?;
+        Ok(store.view(&record)?)
     }
 }
 

@@ -1,23 +1,35 @@
-//! Checks and renders a reviewer's findings. It reads no file and starts nothing.
-//!
-//! An answer is JSON with `overall_correctness`, `confidence` and `findings`, each with a
-//! `priority` from 0, the worst, to 3. [`weigh`] says whether it lets a change pass, and
-//! [`readable`] lays it out for a person.
-//!
-//! ```
-//! use depute_review::{Verdict, weigh};
-//!
-//! let mut answer = serde_json::json!({ "overall_correctness": "correct", "confidence": 0.9 });
-//! assert_eq!(weigh(&answer, 1), Verdict::Passes);
-//!
-//! answer["confidence"] = 0.into();
-//! assert!(matches!(weigh(&answer, 1), Verdict::Incomplete(_)));
-//! ```
+#![doc = include_str!("../README.md")]
 
+mod anchor;
+mod answer;
+mod finding;
+mod format;
 mod gate;
+mod generated;
+mod group;
+mod hunks;
+mod markup;
+mod panel;
+mod plan;
 mod priority;
-mod text;
+mod readable;
+mod recheck;
+mod related;
+mod review;
+mod split;
 
+pub use anchor::{Tree, anchor};
+pub use answer::{Answer, has_findings};
+pub use finding::{Finding, Recheck, Report};
+pub use format::Format;
 pub use gate::{Verdict, weigh};
+pub use generated::is_generated;
+pub use group::group;
+pub use markup::fenced;
+pub use panel::{Failure, Panel, Task};
+pub use plan::{Member, Plan};
 pub use priority::{parse_priority, priority};
-pub use text::readable;
+pub use readable::readable;
+pub use recheck::{RECHECK_PROMPT, recheck_schema};
+pub use review::{Conclusion, Coverage, Review, RunSummary, Skipped};
+pub use split::{FileDiff, PART_BYTES, Part, Split, split};

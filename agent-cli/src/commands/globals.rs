@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use depute::review::Format;
 use depute::{Caller, Depute, Exit, Result, Runs};
 
 use crate::args::CallerFlags;
@@ -11,6 +12,8 @@ use crate::{program, show};
 pub(super) struct Globals {
     pub(super) dir: Option<PathBuf>,
     pub(super) json: bool,
+    /// How to print a review.
+    pub(super) format: Format,
 }
 
 impl Globals {

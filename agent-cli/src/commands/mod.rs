@@ -12,6 +12,7 @@ mod logs;
 mod manual;
 
 mod results;
+mod review;
 mod run;
 mod runs;
 mod setup;
@@ -22,13 +23,14 @@ mod workflows;
 
 use std::path::PathBuf;
 
+use depute::review::Format;
 use depute::{Exit, Mode, Result};
 
 use self::globals::Globals;
 use crate::args::Command;
 
-pub(crate) fn dispatch(command: Command, dir: Option<PathBuf>, json: bool) -> Result<Exit> {
-    let globals = &Globals { dir, json };
+pub(crate) fn dispatch(command: Command, dir: Option<PathBuf>, format: Format) -> Result<Exit> {
+    let globals = &Globals { dir, json: format == Format::Json, format };
     // `apply` and `undo` do this themselves, and a server does it for each call.
     if !matches!(command, Command::Apply(_) | Command::Undo(_) | Command::Mcp(_)) {
         globals.settle();
@@ -36,6 +38,7 @@ pub(crate) fn dispatch(command: Command, dir: Option<PathBuf>, json: bool) -> Re
     match command {
         Command::Run(args) => run::new(args, Mode::Attended, globals),
         Command::Start(args) => run::new(args, Mode::Background, globals),
+        Command::Review(args) => review::new(args, globals),
         Command::Resume(args) => run::resume(args, globals),
         Command::Batch(args) => batch::file(args, globals),
         Command::Status(args) => results::status(&args.id, globals),

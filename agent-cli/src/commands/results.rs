@@ -1,5 +1,6 @@
 //! `status`, `result`, `wait` and `cancel`, for runs and batches alike.
 
+use depute::review::ReviewResult;
 use depute::store::{Record, RunView, Store, Subject};
 use depute::waiting::Until;
 use depute::{Exit, Kind, Problem, Result, findings, span};
@@ -93,16 +94,19 @@ pub(super) fn print(store: &Store, subject: &Subject, globals: &Globals) -> Resu
             show::json(&value);
             Ok(exit)
         }
-        Subject::Run(id) => show::run::result(store, &store.record(id)?, 0),
+        Subject::Run(id) => show::run::result(store, &store.record(id)?, 0, globals.format),
         Subject::Batch(id) => Ok(show::batch::results(store, &store.batch(id)?)),
     }
 }
 
-fn to_json(store: &Store, subject: &Subject) -> Result<(Value, Exit)> {
+pub(super) fn to_json(store: &Store, subject: &Subject) -> Result<(Value, Exit)> {
     let mut exits = Vec::new();
     let value = match subject {
         Subject::Run(id) => {
             let record = store.record(id)?;
+            if let Some(review) = ReviewResult::of(store, &record)? {
+                return Ok((review.to_json(), review.exit()));
+            }
             let (view, exit) = weighed(&record, store.view(&record)?);
             exits.push(exit);
             json!(view)

@@ -2,18 +2,18 @@
 
 use depute::{Depute, Exit, Job, Mode, Result};
 
-use super::{Globals, batch, dry_run, results, starting, typed_job};
-use crate::args::{JobFlags, NewRun, Resume};
+use super::{Globals, batch, dry_run, results, review, starting, typed_job};
+use crate::args::{NewRun, Resume};
 use crate::interrupts::Interrupts;
-use crate::{process_title, show};
+use crate::show;
 
 pub(super) fn new(args: NewRun, mode: Mode, globals: &Globals) -> Result<Exit> {
-    let depute = begin(&args.job, globals)?;
+    let depute = starting::begin(&args.job, globals)?;
     typed_job::check_agent(&args)?;
-    let mut order = typed_job::order(&args.job, globals)?;
+    let mut order = typed_job::order(&args.job, false, globals)?;
     order.agent = Some(args.agent);
 
-    let mut targets = typed_job::names_in(order.request.target.as_deref());
+    let mut targets = depute::names_in(order.request.target.as_deref());
     if targets.len() <= 1 {
         order.request.target = targets.pop();
         return single(&depute, depute.authorize(order)?, mode, args.job.dry_run, globals);
@@ -23,10 +23,19 @@ pub(super) fn new(args: NewRun, mode: Mode, globals: &Globals) -> Result<Exit> {
 }
 
 pub(super) fn resume(args: Resume, globals: &Globals) -> Result<Exit> {
-    let depute = begin(&args.job, globals)?;
-    let earlier = depute.runs().find_in_project(&args.id)?;
-    let mut order = typed_job::order(&args.job, globals)?;
-    order.resumes = Some(earlier.id().to_string());
+    let depute = starting::begin(&args.job, globals)?;
+    let earlier = depute.runs().record(&depute.runs().find_in_project(&args.id)?)?;
+    let mut order = typed_job::order(&args.job, earlier.is_coordinator, globals)?;
+    order.resumes = Some(earlier.run_id.to_string());
+    if earlier.is_coordinator {
+        return review::start(
+            &depute,
+            order,
+            starting::mode(args.detach),
+            args.job.dry_run,
+            globals,
+        );
+    }
     single(
         &depute,
         depute.authorize(order)?,
@@ -34,12 +43,6 @@ pub(super) fn resume(args: Resume, globals: &Globals) -> Result<Exit> {
         args.job.dry_run,
         globals,
     )
-}
-
-fn begin(flags: &JobFlags, globals: &Globals) -> Result<Depute> {
-    typed_job::check_arguments(flags)?;
-    process_title::replace_arguments("depute run");
-    starting::open(&flags.caller, globals)
 }
 
 fn single(depute: &Depute, job: Job, mode: Mode, dry: bool, globals: &Globals) -> Result<Exit> {
@@ -65,7 +68,7 @@ fn single(depute: &Depute, job: Job, mode: Mode, dry: bool, globals: &Globals) -
         return results::print(store, &subject, globals);
     }
     let record = store.record(subject.id())?;
-    let exit = show::run::result(store, &record, first.notes.len())?;
+    let exit = show::run::result(store, &record, first.notes.len(), globals.format)?;
     let usage = show::run::usage(record.usage());
     if !usage.is_empty() {
         show::remark(format!("{}, {usage}", show::run::duration(&record)));

@@ -63,8 +63,10 @@ fn row(store: &Store, run: &Record, now: Timestamp) -> [String; 9] {
 }
 
 fn totals(runs: &[Record], page_is_full: bool) -> String {
-    let usage = runs.iter().map(Record::usage).fold(Usage::default(), Usage::plus);
-    let time = runs.iter().filter_map(Record::duration).sum();
+    // A review's figures are those of its runs, which are listed too.
+    let spenders = || runs.iter().filter(|run| !run.is_coordinator);
+    let usage = spenders().map(Record::usage).fold(Usage::default(), Usage::plus);
+    let time = spenders().filter_map(Record::duration).sum();
     let count = if runs.len() == 1 { "1 run".to_owned() } else { format!("{} runs", runs.len()) };
     let total = format!("Total: {count}, {}, {}", span::brief(time), show::run::usage(usage));
     let more = if page_is_full { " (--all lists every run)" } else { "" };

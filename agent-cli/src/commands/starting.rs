@@ -4,10 +4,10 @@ use depute::store::Store;
 use depute::waiting::{CANCEL_PATIENCE, Until};
 use depute::{Depute, Mode, Result, Started, span};
 
-use super::Globals;
-use crate::args::CallerFlags;
+use super::{Globals, typed_job};
+use crate::args::{CallerFlags, JobFlags};
 use crate::interrupts::Interrupts;
-use crate::program;
+use crate::{process_title, program};
 
 /// A caller that may start nothing is refused before its input is read.
 pub(super) fn open(flags: &CallerFlags, globals: &Globals) -> Result<Depute> {
@@ -35,4 +35,11 @@ pub(super) fn follow_to_end<T>(
     let (subjects, deadline) = ([started.subject().clone()], span::deadline(CANCEL_PATIENCE));
     store.wait(&subjects, Until::All, deadline, &[interrupts.wake()])?;
     Ok(())
+}
+
+/// As [`open`], for a job on the command line. Its prompt is then hidden from the process list.
+pub(super) fn begin<const R: bool>(flags: &JobFlags<R>, globals: &Globals) -> Result<Depute> {
+    typed_job::check_arguments(flags)?;
+    process_title::replace_arguments(if R { "depute review" } else { "depute run" });
+    open(&flags.caller, globals)
 }

@@ -11,14 +11,13 @@ use super::Globals;
 use crate::args::{JobFlags, NewRun};
 use crate::show;
 
-pub(super) fn check_arguments(flags: &JobFlags) -> Result<()> {
+pub(super) fn check_arguments<const R: bool>(flags: &JobFlags<R>) -> Result<()> {
     // A prompt may begin with a dash, but one that is a lone `--word` is a mistyped flag.
     let is_flag = |text: &&String| text.starts_with("--") && !text.contains(char::is_whitespace);
     if let Some(flag) = flags.prompt.as_ref().filter(is_flag)
         && !std::env::args_os().any(|argument| argument == "--")
     {
-        let hint =
-            "`depute run --help` lists the flags. To send it as the prompt, put `--` before it.";
+        let hint = "`--help` lists the flags. To send it as the prompt, put `--` before it.";
         return Err(Problem::new(Kind::Usage, format!("Unknown flag {flag}.")).hint(hint));
     }
     // `--attach *.py` would attach the first file, and add the other names to the prompt.
@@ -50,7 +49,11 @@ fn has_piped_input() -> bool {
         && rustix::io::ioctl_fionread(io::stdin()).is_ok_and(|bytes| bytes > 0)
 }
 
-pub(super) fn order(flags: &JobFlags, globals: &Globals) -> Result<Order> {
+pub(super) fn order<const R: bool>(
+    flags: &JobFlags<R>,
+    is_review: bool,
+    globals: &Globals,
+) -> Result<Order> {
     let cwd = globals.cwd()?;
     let piped_prompt = flags.prompt.as_deref() == Some("-") && flags.words.is_empty();
     let piped = usize::from(piped_prompt) + flags.fields.reads_of_standard_input();
@@ -58,11 +61,11 @@ pub(super) fn order(flags: &JobFlags, globals: &Globals) -> Result<Order> {
         return Err(Problem::input("Standard input can be read only once, and `-` stands twice."));
     }
     let prompt = if piped_prompt { read_input(Path::new("-"))? } else { typed_prompt(flags) };
-    if prompt.trim().is_empty() && !needs_no_prompt(flags) {
+    if prompt.trim().is_empty() && !is_review && !needs_no_prompt(flags) {
         return Err(Refusal::EmptyPrompt.into());
     }
     let mut order = flags.fields.order()?;
-    if order.diff.as_deref() == Some("") && order.command.is_none() {
+    if order.diff.as_deref().map_or(R, str::is_empty) && order.command.is_none() {
         refuse_base_as_prompt(
             &prompt,
             &cwd,
@@ -76,18 +79,11 @@ pub(super) fn order(flags: &JobFlags, globals: &Globals) -> Result<Order> {
     Ok(order)
 }
 
-fn needs_no_prompt(flags: &JobFlags) -> bool {
+fn needs_no_prompt<const R: bool>(flags: &JobFlags<R>) -> bool {
     flags.fields.has("diff") || flags.fields.has("command")
 }
 
-/// Each name of a comma list, once.
-pub(super) fn names_in(list: Option<&str>) -> Vec<String> {
-    let mut seen = std::collections::HashSet::new();
-    let names = list.into_iter().flat_map(|list| list.split(',')).map(str::trim);
-    names.filter(|name| seen.insert(*name)).map(str::to_owned).collect()
-}
-
-fn typed_prompt(flags: &JobFlags) -> String {
+fn typed_prompt<const R: bool>(flags: &JobFlags<R>) -> String {
     // A template splits its arguments again, so one that holds a space needs its quotes back.
     let several_arguments = flags.fields.has("command") && !flags.words.is_empty();
     let word = |word: &String| match word.contains(char::is_whitespace) && several_arguments {

@@ -71,7 +71,7 @@ impl Call {
             store.settle();
         }
         match tool {
-            Tool::Start => self.start(arguments),
+            Tool::Start | Tool::Review => self.start(tool, arguments),
             Tool::Status => self.status(arguments),
             Tool::Wait => self.wait(arguments),
             Tool::Cancel => {
@@ -108,7 +108,7 @@ impl Call {
     }
 
     /// For a call that changes files or shows what one would change, so `last` is this project's.
-    fn run(&self, id: &str) -> Result<Record> {
+    pub(super) fn run(&self, id: &str) -> Result<Record> {
         self.runs.record(&self.runs.find_in_project(id)?)
     }
 
@@ -198,7 +198,12 @@ impl Call {
 
 /// The runs and batches in a reply that have ended.
 fn ended_in(body: &Value) -> Vec<&Value> {
-    let inner = ["runs", "tasks"].into_iter().filter_map(|key| body[key].as_array()).flatten();
+    // A review's `runs` are its own business.
+    let inner = ["runs", "tasks"]
+        .into_iter()
+        .filter(|_| body["verdict"].is_null())
+        .filter_map(|key| body[key].as_array())
+        .flatten();
     let has_ended =
         body["state"].as_str().is_some_and(|state| !["queued", "running"].contains(&state));
     inner.flat_map(ended_in).chain(has_ended.then_some(body)).collect()

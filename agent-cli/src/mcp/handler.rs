@@ -48,7 +48,7 @@ impl Handler {
         &self,
         request: &CallToolRequestParams,
         context: &RequestContext<RoleServer>,
-    ) -> Result<Option<Vec<PathBuf>>, InputRequiredResult> {
+    ) -> Result<Option<Vec<PathBuf>>, Box<InputRequiredResult>> {
         // A run's own directory bounds it, whatever its CLI claims.
         let offered = context.client_capabilities().is_some_and(|client| client.roots.is_some());
         if !offered || self.session.runs.caller().run().is_some() {
@@ -60,7 +60,9 @@ impl Handler {
             if request.request_state.is_none() && request.input_responses.is_none() {
                 let question = InputRequest::ListRoots(Default::default());
                 let questions = [(ROOTS.to_owned(), question)].into_iter().collect();
-                return Err(InputRequiredResult::new(Some(questions), Some(ROOTS.to_owned())));
+                return Err(
+                    InputRequiredResult::new(Some(questions), Some(ROOTS.to_owned())).into()
+                );
             }
             return Ok(directories(&json!(request.input_responses)[ROOTS]));
         }
@@ -114,13 +116,14 @@ impl ServerHandler for Handler {
             || ErrorData::invalid_params(format!("Unknown tool {:?}.", request.name), None);
         let tool = tool.ok_or_else(unknown)?;
         let arguments = request.arguments.take().unwrap_or_default();
-        let needs_roots = matches!(tool, Tool::Start | Tool::Apply | Tool::List | Tool::Events)
-            || arguments.get("view").is_some_and(|view| view == "diff");
+        let needs_roots =
+            matches!(tool, Tool::Start | Tool::Review | Tool::Apply | Tool::List | Tool::Events)
+                || arguments.get("view").is_some_and(|view| view == "diff");
         let roots =
             if needs_roots { self.roots(&request, &context).await } else { Ok(Some(Vec::new())) };
         let roots = match roots {
             Ok(roots) => roots,
-            Err(question) => return Ok(CallToolResponse::InputRequired(question)),
+            Err(question) => return Ok(CallToolResponse::InputRequired(*question)),
         };
         let client = context.client_info().map(|client| client.name).unwrap_or_default();
         let caller =

@@ -44,7 +44,9 @@ impl Budget {
                         .and_then(Value::as_array)
                         .map_or(1, |ids| ids.len().min(super::page::MOST_RUNS))
             }
-            (Tool::Start, Some(wait)) if !wait.is_null() && *wait != 0 => FILES_OF_A_WAIT + 3,
+            (Tool::Start | Tool::Review, Some(wait)) if !wait.is_null() && *wait != 0 => {
+                FILES_OF_A_WAIT + 3
+            }
             _ => {
                 return Arc::clone(&self.brief)
                     .acquire_owned()

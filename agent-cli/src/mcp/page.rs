@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use depute::review::{Format, ReviewResult};
 use depute::store::{Record, Store, Subject};
 use depute::text::shorten;
 use depute::{Problem, Result};
@@ -47,6 +48,9 @@ pub(super) fn share(room: usize, count: usize) -> usize {
 }
 
 fn run(store: &Store, record: &Record, offset: usize, room: usize) -> Result<Value> {
+    if let Some(result) = ReviewResult::of(store, record)? {
+        return review(summary(store, record, room), &result, offset, room);
+    }
     let window = store.answer_part(record, window(offset, room))?;
     let mut body = summary(store, record, room);
     let Some(window) = window else { return Ok(body) };
@@ -55,6 +59,31 @@ fn run(store: &Store, record: &Record, offset: usize, room: usize) -> Result<Val
     let structured = record.ending.as_ref().is_some_and(|ending| ending.structured);
     if structured && offset == 0 && cut(&window, 0, room / 2)?.1.is_none() {
         body["output"] = part.parse().unwrap_or_default();
+    }
+    Ok(body)
+}
+
+/// Its text comes in pages like any answer. Its data is added where all of it fits on the first.
+fn review(mut body: Value, result: &ReviewResult, offset: usize, room: usize) -> Result<Value> {
+    (body["verdict"], body["usage"]) = (json!(result.review.verdict), json!(result.run.usage));
+    if !result.run.state.is_final() {
+        body["verdict"] = Value::Null;
+        return Ok(body);
+    }
+    let text = result.render(Format::Text);
+    let (part, next) =
+        cut(text.as_bytes().get(window(offset, room).start..).unwrap_or_default(), offset, room)?;
+    let mut room = room.saturating_sub(json!(part).to_string().len()) * usize::from(offset == 0);
+    (body["result"], body["next_offset"]) = (json!(part), json!(next));
+    let review = &result.review;
+    for (key, data) in [
+        ("findings", json!(review.findings)),
+        ("coverage", json!(review.coverage)),
+        ("runs", json!(review.runs)),
+    ] {
+        if let Some(left) = room.checked_sub(data.to_string().len()) {
+            (body[key], room) = (data, left);
+        }
     }
     Ok(body)
 }

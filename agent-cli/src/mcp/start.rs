@@ -1,4 +1,4 @@
-//! `agent_start`.
+//! `agent_start` and `agent_review`.
 
 use depute::data::Fields;
 use depute::fields::FIELDS;
@@ -13,7 +13,7 @@ use super::tools::Tool;
 use crate::program;
 
 impl Call {
-    pub(super) fn start(&self, mut arguments: Fields) -> Result<Value> {
+    pub(super) fn start(&self, tool: Tool, mut arguments: Fields) -> Result<Value> {
         let depute = program::open(self.runs.caller().clone())?;
         depute.check_depth()?;
         let patience = arguments.parsed("wait", span::parse)?.unwrap_or_default();
@@ -23,8 +23,17 @@ impl Call {
             }
             Some(tasks) => self.batch(&depute, as_task(arguments), tasks)?,
             None => {
-                let order = Fields(as_task(arguments)).into_order(self.runs.caller())?;
-                depute.start(depute.authorize(order)?, Mode::Background)?.subject().clone()
+                let order =
+                    Fields(as_task(arguments)).into_order(tool.fields(), self.runs.caller())?;
+                let earlier = order.resumes.as_deref().and_then(|id| self.run(id).ok());
+                if tool == Tool::Review || earlier.is_some_and(|run| run.is_coordinator) {
+                    depute
+                        .start_review(depute.authorize_review(order)?, Mode::Background)?
+                        .subject()
+                        .clone()
+                } else {
+                    depute.start(depute.authorize(order)?, Mode::Background)?.subject().clone()
+                }
             }
         };
         self.session.unread.add(subject.clone());

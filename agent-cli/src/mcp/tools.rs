@@ -1,6 +1,6 @@
 //! The tools, as a model reads them. Every word here costs each caller tokens.
 
-use depute::fields::{FIELDS, Field, Takes};
+use depute::fields::{FIELDS, Field, REVIEW_FIELDS, Takes};
 use serde_json::{Map, Value, json};
 
 /// The `diff` that stands for the change at hand. No revision has this name.
@@ -9,6 +9,7 @@ pub(super) const CURRENT_CHANGE: &str = ".";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Tool {
     Start,
+    Review,
     Status,
     Wait,
     Cancel,
@@ -18,9 +19,9 @@ pub(super) enum Tool {
 }
 
 impl Tool {
-    const ALL: [Self; 7] = {
+    const ALL: [Self; 8] = {
         use Tool::*;
-        [Start, Status, Wait, Cancel, Apply, List, Events]
+        [Start, Review, Status, Wait, Cancel, Apply, List, Events]
     };
 
     pub(super) fn named(name: &str) -> Option<Self> {
@@ -30,6 +31,7 @@ impl Tool {
     fn name(self) -> &'static str {
         match self {
             Self::Start => "agent_start",
+            Self::Review => "agent_review",
             Self::Status => "agent_status",
             Self::Wait => "agent_wait",
             Self::Cancel => "agent_cancel",
@@ -47,6 +49,10 @@ impl Tool {
                  access, and can't run commands for you. The result is not pushed to you: set \
                  `wait`, or fetch it with {prefix}agent_wait. Don't prescribe an answer format to an \
                  agent marked [json]: that clashes with its schema.\n{agents}"
+            ),
+            Self::Review => format!(
+                "Have a panel of other agents review a git change of any size. Their findings are merged and rechecked \
+                 into one verdict, which says what was not read. Set `wait`, or fetch it with {prefix}agent_wait."
             ),
             Self::Status => "A run's state and latest output, or its result once it has ended. \
                 If `next_offset` is set, call again with it as `offset` for the rest."
@@ -87,9 +93,11 @@ impl Tool {
                 },
                 "wait": number("Seconds to wait for the result. Default 0: return the run_id. Over 50 may outlast your call"),
             }),
-            Self::Status => json!({
-                "run_id": id, "offset": { "type": "integer" }, "view": word(&["result", "diff"]),
-            }),
+            Self::Review => json!({ "wait": number("As for agent_start") }),
+            Self::Status => {
+                json!({ "run_id": id, "offset": { "type": "integer" }, "view": word(&["result", "diff"]),
+                })
+            }
             Self::Wait => json!({
                 "run_ids": list("At most 20"),
                 "any": flag("Return when the first ends"),
@@ -102,15 +110,29 @@ impl Tool {
             Self::List => json!({ "query": text("Words to find in names and descriptions") }),
             Self::Events => json!({ "ack": list("Event ids to acknowledge first") }),
         };
-        let fields = FIELDS.iter().filter(|_| self == Self::Start).filter_map(parameter);
+        let fields = self.fields().iter().filter_map(parameter);
         fields.chain(all.as_object().cloned().unwrap_or_default()).collect()
+    }
+
+    /// The fields of the order that it takes, if it takes one.
+    pub(super) fn fields(self) -> &'static [Field] {
+        match self {
+            Self::Start => FIELDS,
+            Self::Review => &REVIEW_FIELDS,
+            _ => &[],
+        }
+    }
+
+    /// Whether it starts runs.
+    pub(super) fn starts(self) -> bool {
+        matches!(self, Self::Start | Self::Review)
     }
 
     fn required(self) -> &'static [&'static str] {
         match self {
             Self::Status | Self::Cancel | Self::Apply => &["run_id"],
             Self::Wait => &["run_ids"],
-            Self::Start | Self::List | Self::Events => &[],
+            Self::Start | Self::Review | Self::List | Self::Events => &[],
         }
     }
 
@@ -121,6 +143,9 @@ impl Tool {
         let mut members = match self {
             Self::List => json!({ "agents": of("array"), "targets": of("array") }),
             Self::Events => json!({ "events": of("array") }),
+            Self::Review => {
+                json!({ "run_id": optional("string"), "state": of("string"), "verdict": optional("string"), "result": optional("string") })
+            }
             _ => json!({
                 "run_id": optional("string"), "state": of("string"), "progress": of("string"),
                 "result": optional("string"), "next_offset": optional("integer"),
@@ -136,8 +161,8 @@ impl Tool {
         json!({
             "readOnlyHint": reads_only,
             "destructiveHint": matches!(self, Self::Start | Self::Cancel | Self::Apply),
-            "idempotentHint": self != Self::Start,
-            "openWorldHint": self == Self::Start,
+            "idempotentHint": !self.starts(),
+            "openWorldHint": self.starts(),
         })
     }
 }
@@ -150,7 +175,7 @@ fn parameter(field: &Field) -> Option<(String, Value)> {
         Takes::Text(_) | Takes::Revisions(_) => json!({ "type": "string" }),
         Takes::Word(words, _) => json!({ "type": "string", "enum": words }),
         Takes::Number(_) => json!({ "type": "number" }),
-        Takes::Tools(_) | Takes::Paths(_) => {
+        Takes::Tools(_) | Takes::Globs(_) | Takes::Paths(_) => {
             json!({ "type": "array", "items": { "type": "string" } })
         }
         Takes::Schema(_) => json!({ "type": "object" }),

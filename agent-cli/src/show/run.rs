@@ -1,5 +1,6 @@
 //! One run, for a person.
 
+use depute::review::{Format, ReviewResult};
 use depute::store::{Changes, FailureKind, Record, RunView, State, Store, Usage};
 use depute::{Exit, Result, findings, span};
 use serde_json::Value;
@@ -86,6 +87,11 @@ pub(crate) fn status(record: &Record, view: &RunView) -> String {
 
 /// A run's answer as it is printed, the exit code that it earns, and why a gate finds it incomplete.
 pub(crate) fn answer(store: &Store, record: &Record) -> Result<(Vec<u8>, Exit, Option<String>)> {
+    if let Some(review) = ReviewResult::of(store, record)? {
+        let text =
+            if review.run.state.is_final() { review.render(Format::Text) } else { String::new() };
+        return Ok((text.into_bytes(), review.exit(), None));
+    }
     let bytes = store.answer(record)?.unwrap_or_default();
     let structured = record.ending.as_ref().is_some_and(|ending| ending.structured);
     let output: Option<Value> = structured.then(|| serde_json::from_slice(&bytes).ok()).flatten();
@@ -145,9 +151,17 @@ pub(crate) fn aftermath(view: &RunView) -> Vec<String> {
 }
 
 /// The answer on standard output, and all else on standard error, less the notes `already` shown.
-pub(crate) fn result(store: &Store, record: &Record, already: usize) -> Result<Exit> {
+pub(crate) fn result(
+    store: &Store,
+    record: &Record,
+    already: usize,
+    format: Format,
+) -> Result<Exit> {
     let view = store.summary(record);
     notes(view.notes.get(already..).unwrap_or_default());
+    if let Some(review) = ReviewResult::of(store, record)? {
+        return Ok(of_a_review(record, &review, format));
+    }
     let (answer, exit, flaw) = answer(store, record)?;
     if !answer.is_empty() {
         super::data(&answer);
@@ -158,6 +172,30 @@ pub(crate) fn result(store: &Store, record: &Record, already: usize) -> Result<E
     flaw.inspect(|flaw| super::error(flaw, None));
     aftermath(&view).into_iter().for_each(remark);
     Ok(gate(exit))
+}
+
+/// The review comes last, so that its verdict is the last line on the screen.
+fn of_a_review(record: &Record, result: &ReviewResult, format: Format) -> Exit {
+    let (exit, spent) = (result.exit(), usage(result.run.usage));
+    if !spent.is_empty() {
+        remark(format!("{}, {spent}", duration(record)));
+    }
+    let resume = format!("`depute resume {}` reviews what was not read.", record.run_id);
+    match trouble(record) {
+        Some((message, hint)) => {
+            super::error(&message, Some(if record.ending.is_some() { &resume } else { &hint }))
+        }
+        None if exit == Exit::Failed => {
+            let hint = "Read the files that were not reviewed yourself, and leave them out with --exclude.";
+            super::error("The review is incomplete, so it does not pass --fail-on.", Some(hint));
+        }
+        None => {}
+    }
+    gate(exit);
+    if record.ending.is_some() {
+        super::text(&result.render(format));
+    }
+    exit
 }
 
 /// Says why the exit code is what it is, where the runs themselves completed.

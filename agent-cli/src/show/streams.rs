@@ -70,6 +70,10 @@ fn json_text(mut json: String) {
         let escaped = |c| if is_dangerous(c) { format!("\\u{:04x}", c as u32) } else { c.into() };
         json = json.chars().map(escaped).collect();
     }
+    // A CI runner would obey `##[` in a model's words. The value stays the same.
+    if json.contains("##") {
+        json = json.replace("##", "#\\u0023");
+    }
     json.push('\n');
     write(json.as_bytes());
 }

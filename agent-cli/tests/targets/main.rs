@@ -28,6 +28,7 @@ mod follow_ups;
 mod models;
 mod named;
 mod old_state;
+mod panel;
 mod parity;
 mod prompts;
 mod results;

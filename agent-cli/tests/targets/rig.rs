@@ -203,10 +203,7 @@ impl Rig {
 
     /// The model gives a structured answer.
     pub(crate) fn submit(&self, answer: &Value) -> Step {
-        match self.cli {
-            Cli::Claude => Step::tool("StructuredOutput", answer.clone()),
-            _ => Step::text(answer.to_string()),
-        }
+        self.cli.submit(answer)
     }
 }
 

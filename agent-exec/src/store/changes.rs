@@ -98,8 +98,13 @@ impl Store {
 
     /// As a patch: what an in-place run changed, or all that an isolated run's conversation did.
     pub fn diff(&self, record: &Record) -> Result<Vec<u8>> {
+        Ok(self.change_set(record)?.diff()?)
+    }
+
+    /// The changes that [`Self::diff`] shows.
+    pub fn change_set(&self, record: &Record) -> Result<ChangeSet> {
         if record.worktree.is_none() {
-            return Ok(self.in_place_changes(record)?.1.diff()?);
+            return Ok(self.in_place_changes(record)?.1);
         }
         let state = self.conversation_state(&record.conversation)?;
         let worktree = open_worktree(record, &state)?;
@@ -108,7 +113,7 @@ impl Store {
             conversation.freeze(&mut state)?;
         }
         let landed = LandedPaths::of(self.run_dir(&record.conversation).path());
-        Ok(worktree.changes()?.without(&landed.read()).diff()?)
+        Ok(worktree.changes()?.without(&landed.read()))
     }
 
     /// Lands an isolated run's changes in the caller's files: all that are asked for, or none.

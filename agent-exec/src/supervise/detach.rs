@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::starter::{Caller, Starter, receive, send};
-use super::{Feed, daemon, feeder, guard};
+use super::{Brief, Coordinate, Feed, coordinator, daemon, feeder, guard};
 use crate::os::{self, Side};
 use crate::run_spec::RunSpec;
 use crate::{Environment, Error, Result};
@@ -38,6 +38,7 @@ pub enum Detach {
 pub(crate) enum Work {
     Run(Box<RunSpec>),
     Batch(Feed),
+    Coordinator(Box<Brief>),
 }
 
 /// Returns once the work is accepted or refused. `None` means that its process died first.
@@ -55,6 +56,7 @@ pub(crate) fn hand_over(work: &Work, detach: &Detach, env: &Environment) -> Resu
     let (title, id) = match work {
         Work::Run(spec) => ("depute-run", &spec.record.run_id),
         Work::Batch(feed) => ("depute-batch", &feed.batch_id),
+        Work::Coordinator(brief) => ("depute-review", &brief.record.run_id),
     };
     let (ours, theirs) = UnixStream::pair().map_err(daemon::cannot_start)?;
     let mut intermediate = Command::new(program)
@@ -80,6 +82,15 @@ pub(crate) fn hand_over(work: &Work, detach: &Detach, env: &Environment) -> Resu
 /// Takes over the process, and never returns, if it was started to serve a run or a batch.
 /// Otherwise it changes nothing. Call it first in `main`.
 pub fn serve_if_asked() {
+    serve(None);
+}
+
+/// As [`serve_if_asked`], for a program that also starts [`Coordinated`](crate::Coordinated) runs.
+pub fn serve_with(coordinate: Coordinate) {
+    serve(Some(coordinate));
+}
+
+fn serve(coordinate: Option<Coordinate>) {
     WOULD_SERVE.store(true, Ordering::Relaxed);
     if std::env::args_os().nth(1).is_none_or(|argument| argument != SERVE) {
         return;
@@ -88,7 +99,7 @@ pub fn serve_if_asked() {
         match receive_work(&stream) {
             // The extra fork leaves a long-lived starter no child to reap.
             Some(work) if matches!(os::fork(), Ok(Side::Child)) => {
-                daemon::enter(stream, |starter| work.serve(starter))
+                daemon::enter(stream, |starter| work.serve(starter, coordinate))
             }
             Some(_) => {}
             None => {
@@ -112,10 +123,11 @@ fn receive_work(stream: &UnixStream) -> Option<Work> {
 }
 
 impl Work {
-    fn serve(self, starter: Starter) {
+    fn serve(self, starter: Starter, coordinate: Option<Coordinate>) {
         match self {
             Self::Run(spec) => guard::serve(&spec, starter),
             Self::Batch(feed) => feeder::serve(&feed, starter),
+            Self::Coordinator(brief) => coordinator::serve(*brief, starter, coordinate),
         }
     }
 }

@@ -5,17 +5,15 @@ use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
-use agent_admission::{Busy, Lifeline};
+use agent_admission::Lifeline;
 use serde::{Deserialize, Serialize};
 
+use super::queueing::{FULL_QUEUE_PAUSE, queue};
 use super::starter::Starter;
-use super::{daemon, guard, tree};
+use super::tree;
 use crate::run_spec::RunSpec;
-use crate::{Error, FailureKind, Outcome, Result, RunId, Store, Subject, Wake};
+use crate::{Error, Result, RunId, Store, Subject, Wake};
 use crate::{Signals, os};
-
-/// A queue that others have filled announces nothing when it has room again.
-const FULL_QUEUE_PAUSE: Duration = Duration::from_secs(2);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Feed {
@@ -78,7 +76,7 @@ pub(super) fn serve(feed: &Feed, mut starter: Starter) {
         let mut deadline = None;
         if let Some(spec) = next.filter(|_| running < feed.jobs) {
             let mut pause = FULL_QUEUE_PAUSE;
-            if start(spec).is_ok() {
+            if queue(spec).is_ok() {
                 active.add(Subject::Run(spec.record.run_id.clone()));
                 specs.next();
                 pause = Duration::ZERO;
@@ -102,25 +100,4 @@ pub(super) fn serve(feed: &Feed, mut starter: Starter) {
         }
         tree::reap(|_, _| {});
     }
-}
-
-/// Queues the task, or ends it as failed.
-fn start(spec: &RunSpec) -> Result<(), Busy> {
-    let (store, id) = (&spec.store, &spec.record.run_id);
-    let why = match daemon::fork(|starter| guard::serve(spec, starter)) {
-        Ok(_) => return Ok(()),
-        Err(Error::Busy(busy)) => return Err(busy),
-        Err(error) => error.to_string(),
-    };
-    // A task that can't start gets an ending like any other, and the rest go on.
-    let record = spec.record.clone().ended(Outcome::failed(FailureKind::StartFailed, why));
-    let dir = store.run_dir(id);
-    if let Ok(_held) = dir.create()
-        && (!record.background || store.promise_event(&record).is_ok())
-        && dir.draft_ending(&record).is_ok()
-        && dir.publish_ending().is_ok()
-    {
-        let _ = store.add_to_index(id);
-    }
-    Ok(())
 }

@@ -10,6 +10,7 @@
 
 mod bounded;
 mod child;
+mod coordinator;
 mod daemon;
 mod detach;
 mod exchange;
@@ -21,13 +22,16 @@ mod launch;
 mod nested;
 mod preflight;
 mod preparation;
+mod queueing;
 mod resources;
 mod starter;
 mod supervisor;
 mod transcript;
 mod tree;
 
-pub use detach::{Detach, serve_if_asked};
+pub(crate) use coordinator::Brief;
+pub use coordinator::{Coordinate, Coordinator, Files};
+pub use detach::{Detach, serve_if_asked, serve_with};
 pub(crate) use detach::{Work, hand_over};
 pub(crate) use feeder::Feed;
 pub use nested::{NestedCaller, relay};

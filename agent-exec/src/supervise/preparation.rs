@@ -1,10 +1,10 @@
 //! The work on files that comes before a run's child: its copy, its boundary and its starting state.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use agent_policy::PathRules;
 use depute_targets::{Boundary, Original};
-use depute_worktree::{Worktree, export_revision, remove_tree};
+use depute_worktree::{Revision, Worktree, export_revision, remove_tree};
 use serde::{Deserialize, Serialize};
 
 use super::resources::RunResources;
@@ -52,7 +52,7 @@ fn original(spec: &RunSpec, state: &ConversationState, boundary: &Boundary) -> O
             let missing = worktree.left_out().iter().chain(worktree.unreadable());
             listed(missing.filter(|name| rules.hiding(&root.join(name)).is_none()))
         }
-        None => "all that is not in the commit under review".to_owned(),
+        None => "all that is not in the revision under review".to_owned(),
     };
     Original { root, missing_from_copy }
 }
@@ -74,11 +74,17 @@ pub(super) fn workplace(
     let (mut cwd, mut copy, mut notes) = (spec.record.cwd.clone(), None, Vec::new());
     if let Some(worktree) = &state.worktree {
         (cwd, copy) = (worktree.cwd(), Some(worktree.root().to_owned()));
+    } else if let Some(root) = &spec.shared_copy {
+        cwd = root
+            .iter()
+            .chain(cwd.strip_prefix(&spec.record.project).unwrap_or(Path::new("")))
+            .collect();
+        copy = Some(root.clone());
     } else if let Some(commit) = &state.revision {
         let dir = resources.conversation.revision_dir();
         resources.dir.expect_leftovers(std::slice::from_ref(&dir), &[])?;
         remove_tree(&dir).map_err(Error::io("remove", &dir))?;
-        cwd = export_revision(&cwd, commit, &dir)?;
+        cwd = export_revision(&cwd, &Revision::Commit(commit.clone()), &dir)?;
         copy = Some(dir.canonicalize().map_err(Error::io("read", &dir))?);
         notes.push(format!("it reads the files of commit {commit:.12}, not those on disk"));
     }

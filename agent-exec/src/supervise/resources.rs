@@ -27,7 +27,8 @@ pub(super) struct RunResources {
 
 impl RunResources {
     pub(super) fn acquire(spec: &RunSpec) -> Result<Self> {
-        let ticket = spec.store.gate(spec.limits).ticket()?;
+        let gate = spec.store.gate(spec.limits);
+        let ticket = if spec.is_continuation { gate.continuation() } else { gate.ticket() }?;
         let dir = spec.store.run_dir(&spec.record.run_id);
         let held = dir.create().and_then(|control| {
             Ok((control, spec.store.lock_conversation(&spec.record.conversation)?))

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use agent_policy::{Grant, TargetKind, TargetProfile};
+use agent_policy::{Grant, MAX_PROMPT_BYTES, TargetKind, TargetProfile};
 use serde::Deserialize;
 
 use crate::protected::PROTECTED_NAMES;
@@ -121,6 +121,15 @@ impl Targets {
         self.find(name)
             .and_then(|target| target.program.clone())
             .ok_or_else(|| Error::NoProgram(name.into()))
+    }
+}
+
+impl Assignment {
+    /// The same job with another task, for the run `run_id`. `None` if its CLI takes no such length.
+    pub fn with_task(&self, run_id: &str, prompt: String) -> Option<Self> {
+        let fits = prompt.len() <= MAX_PROMPT_BYTES
+            && prompt.chars().count() <= self.driver().facts().max_prompt_chars;
+        fits.then(|| Self { run_id: run_id.to_owned(), prompt, ..self.clone() })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Diffs, snapshots and copies of a git working tree, and landing changes in one.
 //!
-//! - [`review_diff`] gives a change as text, with an account of every changed path.
+//! - A [`Change`] has a patch for each file, and [`review_diff`] one text. Each has an account of every changed path.
 //! - A [`Worktree`] is a copy to work in, and a [`Snapshot`] records a directory that is worked in
 //!   directly. Each ends in a [`ChangeSet`], which can be shown, landed or reversed.
 //! - [`inventory`], [`hooks_and_settings`] and [`history_holds`] say what a tree holds.
@@ -57,10 +57,12 @@ pub use history::{PathSet, history_holds};
 pub use hooks::hooks_and_settings;
 pub use inventory::{Item, inventory, is_tracked, tracked_files};
 pub use landing::{Landed, recover};
+pub use patch::FilePatch;
 pub use removal::remove_tree;
 pub use repository::{GitDirs, project_root};
 pub use review::{
-    ChangedFile, DiffSpec, Reason, ReviewDiff, ReviewOptions, export_revision, review_diff,
+    BaseFiles, Baseline, Change, ChangedFile, DiffSpec, Reason, ReviewDiff, ReviewOptions,
+    Revision, export_revision, review_diff, text_of,
 };
 pub use snapshot::{REFUSED_SUFFIX, Snapshot};
 pub use worktree::Worktree;

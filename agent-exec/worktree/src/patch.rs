@@ -32,10 +32,21 @@ pub(crate) struct Version<'a> {
 pub(crate) type Sides<'a> = [Vec<Version<'a>>; 2];
 
 /// The part of a patch that concerns one file.
-pub(crate) struct FilePatch {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FilePatch {
     /// Both names of a file that was renamed, the new one last.
-    pub(crate) paths: Vec<PathBuf>,
-    pub(crate) text: String,
+    pub paths: Vec<PathBuf>,
+    /// As git prints it.
+    pub text: String,
+}
+
+impl FilePatch {
+    /// Whether the file is gone afterwards.
+    pub fn is_deletion(&self) -> bool {
+        // A file that became a link is deleted and then added.
+        self.text.lines().nth(1).is_some_and(|line| line.starts_with("deleted file"))
+            && !self.text.contains("\ndiff --git ")
+    }
 }
 
 pub(crate) struct Scratch {

@@ -11,7 +11,9 @@ use nix::fcntl::OFlag;
 use crate::error::{At, Error, if_present};
 
 /// The distinctions that git draws between paths.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, borsh::BorshSerialize, borsh::BorshDeserialize,
+)]
 pub(crate) enum Kind {
     Absent,
     File,

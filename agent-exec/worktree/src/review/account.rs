@@ -3,17 +3,23 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::content::{has_binary_name, is_code, text};
+use super::baseline::Texts;
+use super::content::{has_binary_name, is_code, text_of};
 use super::listing::{Candidate, Listing, Side};
-use super::loading::{Loader, converted};
+use super::loading::{Content, Loader, converted};
 use super::{ChangedFile, Reason, ReviewOptions};
-use crate::Error;
 use crate::blobs::LfsPointer;
 use crate::repository::Repository;
 use crate::stamp::Kind;
+use crate::{ChangeSet, Error};
 
-/// A file before and after.
-pub(super) type Texts = [(Kind, String); 2];
+/// The later side of a comparison.
+#[derive(Clone, Copy)]
+pub(super) enum To<'a> {
+    Commit(&'a str),
+    Index,
+    WorkingTree,
+}
 
 /// Paths start at the root of the outermost repository.
 #[derive(Default)]
@@ -23,15 +29,38 @@ pub(super) struct Account {
 }
 
 impl Account {
-    /// From `from` to the commit `to`, or without one to the working tree.
+    /// From the commit or tree `from`.
     pub(super) fn of(
         repository: &Repository,
         from: &str,
-        to: Option<&str>,
+        to: To,
         options: &ReviewOptions,
     ) -> Result<Self, Error> {
         let mut account = Self::default();
         account.add(repository, Path::new(""), (from, to), options).map(|()| account)
+    }
+
+    /// What a run changed.
+    pub(super) fn of_change_set(set: &ChangeSet, options: &ReviewOptions) -> Result<Self, Error> {
+        let mut account = Self::default();
+        for [before, after] in set.changes() {
+            let path = &before.path;
+            let [old, new] = [before, after].map(|entry| {
+                let kind =
+                    Some(entry.kind()).filter(|kind| kind.has_content()).unwrap_or(Kind::Absent);
+                set.archive.read(entry).map(|bytes| Content { kind, bytes, is_whole: true })
+            });
+            let (old, new) = (old?, new?);
+            if old != new {
+                let is_new = old.kind == Kind::Absent;
+                let texts = texts_of(path, [old, new], (is_new, false), options);
+                match if (options.select)(path) { texts } else { Err(Reason::Excluded) } {
+                    Ok(texts) => drop(account.sent.insert(path.to_path_buf(), texts)),
+                    Err(reason) => account.skipped.push((path.to_path_buf(), reason)),
+                }
+            }
+        }
+        Ok(account)
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -42,13 +71,17 @@ impl Account {
         &mut self,
         repository: &Repository,
         prefix: &Path,
-        (from, to): (&str, Option<&str>),
+        (from, to): (&str, To),
         options: &ReviewOptions,
     ) -> Result<(), Error> {
-        let listing = match to {
-            Some(to) => Listing::of_commits(repository, from, to)?,
-            None => Listing::of_working_tree(repository, from)?,
+        let mut listing = match to {
+            To::Commit(to) => Listing::of_commits(repository, from, to)?,
+            To::Index => Listing::of_index(repository, from)?,
+            To::WorkingTree => Listing::of_working_tree(repository, from)?,
         };
+        let unwanted =
+            listing.files.extract_if(.., |path, _| !(options.select)(&prefix.join(path)));
+        listing.skipped.extend(unwanted.map(|(path, _)| (path, Reason::Excluded)));
         let mut loader = Loader::new(repository, &listing.files)?;
         let (mut sent, mut skipped) = (Vec::new(), listing.skipped);
         for (path, candidate) in &listing.files {
@@ -131,7 +164,12 @@ impl Account {
             if commits.map(|id| inner.commit(id)).collect::<Result<Option<Vec<_>>, _>>()?.is_some()
             {
                 let from = inner.or_empty_tree(old.commit().map(str::to_owned))?;
-                return self.add(&inner, &whole_path, (&from, new.commit()), options);
+                return self.add(
+                    &inner,
+                    &whole_path,
+                    (&from, new.commit().map_or(To::WorkingTree, To::Commit)),
+                    options,
+                );
             }
         }
         self.skipped.push((whole_path, Reason::Submodule));
@@ -172,7 +210,19 @@ fn judge(
         });
     }
 
-    let [old_text, new_text] = [&old, &new].map(|side| text(&side.bytes));
+    texts_of(&prefix.join(path), [old, new], (candidate.is_untracked, had_pointer), options)
+        .map(Some)
+}
+
+/// The two sides of a changed file as text, unless they are not to be sent.
+fn texts_of(
+    path: &Path,
+    [old, new]: [Content; 2],
+    (is_untracked, had_pointer): (bool, bool),
+    options: &ReviewOptions,
+) -> Result<Texts, Reason> {
+    let is_deleted = new.kind == Kind::Absent;
+    let [old_text, new_text] = [&old, &new].map(|side| text_of(&side.bytes));
     let was_text = old_text.is_some() && !old.bytes.is_empty() && !had_pointer;
     let new_text = match new_text {
         None if was_text || is_code(path, new.kind, &new.bytes) => return Err(Reason::NotText),
@@ -180,8 +230,8 @@ fn judge(
         _ => return Err(Reason::Binary),
     };
     let file = ChangedFile {
-        path: &prefix.join(path),
-        is_untracked: candidate.is_untracked || is_deleted,
+        path,
+        is_untracked: is_untracked || is_deleted,
         content: if is_deleted { &old.bytes } else { &new.bytes },
     };
     match (options.withhold)(&file) {
@@ -192,5 +242,5 @@ fn judge(
     if !new.is_whole || (was_text && !old.is_whole) {
         return Err(Reason::TooLong);
     }
-    Ok(Some([(old.kind, old_text.unwrap_or_else(|| "[binary]\n".into())), (new.kind, new_text)]))
+    Ok([(old.kind, old_text.unwrap_or_else(|| "[binary]\n".into())), (new.kind, new_text)])
 }

@@ -15,6 +15,8 @@ pub enum DiffSpec {
     Whole,
     /// From the merge base with this revision to the working tree.
     Base(String),
+    /// From `HEAD`, or from the merge base with this revision, to the index.
+    Staged(Option<String>),
     /// Commits only: from the merge base of the two to `tip`.
     Range {
         /// What the commits are compared with.
@@ -39,7 +41,7 @@ impl DiffSpec {
     /// Whether it names revisions that the repository around `cwd` can compare.
     pub fn names_revisions_in(&self, cwd: &Path, deadline: Option<Instant>) -> bool {
         let (base, tip) = match self {
-            Self::Bare | Self::Whole => return false,
+            Self::Bare | Self::Whole | Self::Staged(_) => return false,
             Self::Base(base) => (base, "HEAD"),
             Self::Range { base, tip } => (base, tip.as_str()),
         };

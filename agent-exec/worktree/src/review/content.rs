@@ -13,7 +13,7 @@ const CODE: [&str; 48] = [
 
 /// The text in `bytes`, unless they are binary. A stray zero byte, which would make git call a
 /// source file binary, is shown as a symbol.
-pub(super) fn text(bytes: &[u8]) -> Option<String> {
+pub fn text_of(bytes: &[u8]) -> Option<String> {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16(&Vec::from_iter(rest.as_chunks().0.iter().copied().map(unit))).ok()
     };

@@ -13,6 +13,9 @@ use crate::raw_path::{fields, from_bytes, to_bytes};
 use crate::repository::{GitDirs, Repository};
 use crate::stamp::Stamp;
 
+/// The labels of a file's other versions.
+pub(super) const VERSIONS: [&str; 2] = ["as committed", "as staged"];
+
 /// What is at a path on one side of a change.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) enum Side {
@@ -64,6 +67,13 @@ impl Listing {
         Ok(listing)
     }
 
+    pub(super) fn of_index(repository: &Repository, from: &str) -> Result<Self, Error> {
+        let mut listing = Self::default();
+        listing.add(raw_diff(repository.git("diff-index").arg("--cached"), &[from])?);
+        listing.find_filters(repository, &[])?;
+        Ok(listing)
+    }
+
     pub(super) fn of_working_tree(repository: &Repository, from: &str) -> Result<Self, Error> {
         let (mut listing, index) = (Self::default(), repository.index()?);
         listing.add(refreshed_diff(repository, from)?);
@@ -102,7 +112,7 @@ impl Listing {
             None => Vec::new(),
         };
         listing.recorded = staged.iter().chain(&committed).map(|(path, _)| path.clone()).collect();
-        for (label, changes) in [("as committed", committed), ("as staged", staged)] {
+        for (label, changes) in VERSIONS.into_iter().zip([committed, staged]) {
             let is_another = |(path, version): &(PathBuf, Candidate)| {
                 let known = listing.versions.iter().map(|(_, files)| files).chain([&listing.files]);
                 let mut known = known.filter_map(|files| files.get(path));

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Instant;
 
-use super::Reason;
+use super::{Baseline, Reason};
 
 /// A changed file that could be sent.
 #[derive(Clone, Copy, Debug)]
@@ -28,11 +28,22 @@ pub struct ReviewOptions<'a> {
     pub every_version: bool,
     /// Gives the reason for a file that must not be sent.
     pub withhold: &'a dyn Fn(&ChangedFile) -> Option<Reason>,
+    /// Whether the caller wants a path reviewed. The others are not read.
+    pub select: &'a dyn Fn(&Path) -> bool,
+    /// What an earlier review read. Each of its files is compared with that, not with the base.
+    pub since: Option<&'a Baseline>,
 }
 
 impl Default for ReviewOptions<'_> {
     /// Every file is sent, however long that takes.
     fn default() -> Self {
-        Self { max_bytes: usize::MAX, deadline: None, every_version: false, withhold: &|_| None }
+        Self {
+            max_bytes: usize::MAX,
+            deadline: None,
+            every_version: false,
+            withhold: &|_| None,
+            select: &|_| true,
+            since: None,
+        }
     }
 }

@@ -29,18 +29,20 @@ pub enum Reason {
     Repository,
     /// A commit or the index changes it, and the file on disk is as it was before.
     Undone,
+    /// The caller left it out.
+    Excluded,
 }
 
 impl Reason {
     /// Whether the path may hold code, so that no review can vouch for a change without it.
     pub fn leaves_code_unread(&self) -> bool {
-        !matches!(self, Self::Binary | Self::LinkedWorktree | Self::RemovedSecret)
+        !matches!(self, Self::Excluded | Self::Binary | Self::LinkedWorktree | Self::RemovedSecret)
     }
 
     /// What makes the change reviewable.
     pub fn remedy(&self) -> &'static str {
         match self {
-            Self::Binary | Self::LinkedWorktree | Self::RemovedSecret => {
+            Self::Excluded | Self::Binary | Self::LinkedWorktree | Self::RemovedSecret => {
                 "Nothing needs to be done."
             }
             Self::Secret => "Add a secret to .gitignore, or `git add` a file that holds none.",
@@ -71,6 +73,7 @@ impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Binary => f.write_str("binary"),
+            Self::Excluded => f.write_str("excluded"),
             Self::LinkedWorktree => f.write_str("another worktree"),
             Self::Secret => f.write_str("looks like a secret"),
             Self::RemovedSecret => f.write_str("deleted, and it looked like a secret"),

@@ -9,8 +9,8 @@ use crate::priority;
 /// The fields that a list of findings shows. An answer with others is shown whole, as JSON.
 const OF_A_REVIEW: [&str; 5] =
     ["overall_correctness", "explanation", "confidence", "findings", "unreviewed"];
-const OF_A_FINDING: [&str; 7] =
-    ["title", "body", "priority", "confidence", "file_path", "line_start", "line_end"];
+const OF_A_FINDING: [&str; 8] =
+    ["title", "body", "priority", "confidence", "file_path", "line_start", "line_end", "quote"];
 
 /// A review as a list, worst first, with paths relative to `cwd`. Anything else as JSON.
 pub fn readable(output: &Value, cwd: &Path) -> String {
