@@ -16,7 +16,11 @@ pub(crate) fn inline_code(text: &str) -> String {
 }
 
 fn backticks_around(content: &str, least: usize) -> String {
-    let longest = content.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let runs = content.match_indices('`').scan((0, 0), |(end, run), (at, _)| {
+        (*end, *run) = (at + 1, if at == *end { *run + 1 } else { 1 });
+        Some(*run)
+    });
+    let longest = runs.max().unwrap_or(0);
     "`".repeat(least.max(longest + 1))
 }
 

@@ -50,7 +50,7 @@ fn each_crate_uses_only_those_below_it_and_no_library_needs_a_runtime() {
             "agent-admission agent-def agent-discovery agent-exec agent-policy depute-review depute-targets depute-worktree",
         ),
         ("agent-cli", "depute"),
-        ("fixtures", "agent-admission agent-def agent-discovery agent-exec agent-policy"),
+        ("fixtures", "agent-admission agent-def agent-discovery agent-exec agent-policy depute"),
     ] {
         let mut own = dependencies(name, "1");
         own.retain(|other| {

@@ -57,12 +57,11 @@ pub use history::{PathSet, history_holds};
 pub use hooks::hooks_and_settings;
 pub use inventory::{Item, inventory, is_tracked, tracked_files};
 pub use landing::{Landed, recover};
-pub use patch::FilePatch;
 pub use removal::remove_tree;
 pub use repository::{GitDirs, project_root};
 pub use review::{
-    BaseFiles, Baseline, Change, ChangedFile, DiffSpec, Reason, ReviewDiff, ReviewOptions,
-    Revision, export_revision, review_diff, text_of,
+    BaseFiles, Baseline, Change, ChangedFile, DiffSpec, FilePatch, Reason, ReviewDiff,
+    ReviewOptions, Revision, export_revision, review_diff, text_of,
 };
 pub use snapshot::{REFUSED_SUFFIX, Snapshot};
 pub use worktree::Worktree;

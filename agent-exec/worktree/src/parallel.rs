@@ -26,3 +26,19 @@ pub(crate) fn map<T: Sync, R: Send>(
     let pool = ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS));
     pool.build_scoped(ThreadBuilder::run, |pool| pool.install(together)).unwrap_or_else(|_| alone())
 }
+
+/// Runs both at once, or one after the other where no thread can be started.
+pub(crate) fn both<A, B: Send>(
+    here: impl FnOnce() -> Result<A, Error>,
+    beside: impl Fn() -> Result<B, Error> + Sync,
+) -> Result<(A, B), Error> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().spawn_scoped(scope, &beside);
+        let first = here()?;
+        let second = match thread {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(_) => beside(),
+        };
+        Ok((first, second?))
+    })
+}

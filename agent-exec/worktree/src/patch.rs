@@ -31,24 +31,6 @@ pub(crate) struct Version<'a> {
 /// The files before, and the files after.
 pub(crate) type Sides<'a> = [Vec<Version<'a>>; 2];
 
-/// The part of a patch that concerns one file.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FilePatch {
-    /// Both names of a file that was renamed, the new one last.
-    pub paths: Vec<PathBuf>,
-    /// As git prints it.
-    pub text: String,
-}
-
-impl FilePatch {
-    /// Whether the file is gone afterwards.
-    pub fn is_deletion(&self) -> bool {
-        // A file that became a link is deleted and then added.
-        self.text.lines().nth(1).is_some_and(|line| line.starts_with("deleted file"))
-            && !self.text.contains("\ndiff --git ")
-    }
-}
-
 pub(crate) struct Scratch {
     dir: TempDir,
     deadline: Option<Instant>,
@@ -62,26 +44,6 @@ impl Scratch {
     /// `object_format` must be the project's for `git apply` to accept a binary change there.
     pub(crate) fn patch(&self, sides: Sides, object_format: &str) -> Result<Vec<u8>, Error> {
         self.compare(sides, object_format, &["--patch", "--binary"])
-    }
-
-    /// The patch of text files, file by file.
-    pub(crate) fn file_patches(&self, sides: Sides) -> Result<Vec<FilePatch>, Error> {
-        let output = self.compare(sides, "sha1", &["--raw", "-z", "--patch", "--text"])?;
-        // An empty field ends the list of files.
-        let Some(end) = memchr::memmem::find(&output, b"\0\0") else { return Ok(Vec::new()) };
-        let patch = String::from_utf8_lossy(&output[end + 2..]);
-        let mut starts = patch.match_indices("\ndiff --git ").map(|(newline, _)| newline + 1);
-        let (mut fields, mut files, mut start) = (fields(&output[..end]), Vec::new(), 0);
-        while let Some(header) = fields.next() {
-            let status = header.rsplit(|&byte| byte == b' ').next().unwrap_or_default();
-            let names = fields.by_ref().take(if status.starts_with(b"R") { 2 } else { 1 });
-            let paths = names.map(|path| from_bytes(path).to_owned()).collect();
-            // A file that became a link is shown as a deletion and an addition.
-            let end = starts.nth(usize::from(status == b"T")).unwrap_or(patch.len());
-            files.push(FilePatch { paths, text: patch[start..end].to_owned() });
-            start = end;
-        }
-        Ok(files)
     }
 
     /// The new name of each file that was renamed.
@@ -121,7 +83,7 @@ impl Scratch {
     fn git(&self, name: &'static str) -> Git {
         let settings = [
             "core.attributesFile=/dev/null",
-            "core.compression=1",
+            "core.compression=0",
             "core.ignoreCase=false",
             "core.protectHFS=false",
             "core.protectNTFS=false",
@@ -144,13 +106,7 @@ fn import_stream(sides: Sides, dir: &Path) -> io::Result<File> {
     for (name, versions) in SIDES.iter().zip(sides) {
         writeln!(stream, "commit {name}\ncommitter depute <> 0 +0000\ndata 0")?;
         for Version { path, kind, len, mut content } in versions {
-            let mode = match kind {
-                _ if is_git(path) => continue,
-                Kind::File => "100644",
-                Kind::Executable => "100755",
-                Kind::Link => "120000",
-                Kind::Absent | Kind::Directory | Kind::Special => continue,
-            };
+            let Some(mode) = kind.git_mode().filter(|_| !is_git(path)) else { continue };
             writeln!(stream, "M {mode} inline {}\ndata {len}", quoted(path))?;
             io::copy(&mut content, &mut stream)?;
             writeln!(stream)?;

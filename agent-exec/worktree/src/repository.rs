@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use crate::command::Git;
@@ -68,6 +69,8 @@ pub(crate) struct Repository {
     overrides: BTreeSet<OsString>,
     /// The names of those filters.
     filters: BTreeSet<String>,
+    /// What `HEAD` named when it was first asked for.
+    head: OnceLock<Option<String>>,
     pub(crate) deadline: Option<Instant>,
 }
 
@@ -106,6 +109,7 @@ impl Repository {
             git_dir: git_dir.to_owned(),
             overrides: BTreeSet::new(),
             filters: BTreeSet::new(),
+            head: OnceLock::new(),
             deadline,
         };
         let keys = repository
@@ -182,11 +186,14 @@ impl Repository {
     pub(crate) fn commit(&self, revision: &str) -> Result<Option<String>, Error> {
         if revision.starts_with(['-', '^']) || revision.contains('\0') {
             return Ok(None);
+        } else if let Some(head) = self.head.get().filter(|_| revision == "HEAD") {
+            return Ok(head.clone());
         }
         let git = self.git("rev-parse").args(["--quiet", "--verify"]);
         // Git dies on some names, such as the upstream of a branch that has none.
         let id = git.arg(format!("{revision}^{{commit}}")).output_unless(|code| code != 0)?;
-        Ok(id.map(|id| String::from_utf8_lossy(without_newline(&id)).into_owned()))
+        let id = id.map(|id| String::from_utf8_lossy(without_newline(&id)).into_owned());
+        Ok(if revision == "HEAD" { self.head.get_or_init(|| id).clone() } else { id })
     }
 
     /// `commit`, or where there is none the tree that holds nothing.

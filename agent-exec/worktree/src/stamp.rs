@@ -25,6 +25,16 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
+    /// As git writes it, for the kinds that git stores.
+    pub(crate) fn git_mode(self) -> Option<&'static str> {
+        match self {
+            Self::File => Some("100644"),
+            Self::Executable => Some("100755"),
+            Self::Link => Some("120000"),
+            Self::Absent | Self::Directory | Self::Special => None,
+        }
+    }
+
     pub(crate) fn is_regular(self) -> bool {
         matches!(self, Self::File | Self::Executable)
     }

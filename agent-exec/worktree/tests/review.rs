@@ -186,3 +186,68 @@ fn the_project_root_is_the_nearest_directory_with_git() {
         assert_eq!(project_root("/no/such/place".as_ref()), std::path::Path::new("/no/such/place"));
     });
 }
+
+#[test]
+fn git_turns_the_base_into_the_change_with_our_patch() {
+    let mut state = 1_u64;
+    let mut below = move |bound: usize| {
+        state =
+            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (state >> 33) as usize % bound
+    };
+    let lines = [
+        "fn a() {\n",
+        "    b\n",
+        "}\n",
+        "\n",
+        "-- x\n",
+        "++ y\n",
+        "é\r\n",
+        "@@ -1 +1 @@\n",
+        "\\ z\n",
+    ];
+    with_project(|project| {
+        let names = [
+            "plain",
+            "with space",
+            "tab\there",
+            "line\nbreak",
+            "\"quoted\"",
+            "back\\slash",
+            "bell\x07",
+        ];
+        let mut files = Vec::new();
+        for number in 0..200 {
+            let name = format!("{number} {}", names[number % names.len()]);
+            let text = Vec::from_iter((0..below(60)).map(|_| lines[below(lines.len())]));
+            project.write(&name, text.concat() + ["", "end"][below(2)]);
+            files.push((name, text));
+        }
+        project.link("relinked", "a").link("unlinked", "a").write("linked", "a").commit();
+        for (name, mut text) in files {
+            for _ in 0..below(5) {
+                let start = below(text.len() + 1);
+                let end = text.len().min(start + below(4));
+                text.splice(
+                    start..end,
+                    Vec::from_iter((0..below(4)).map(|_| lines[below(lines.len())])),
+                );
+            }
+            project.write(&name, text.concat() + ["", "end"][below(2)]);
+            match below(8) {
+                0 => project.delete(&name),
+                1 => project.rename(&name, &format!("moved {name}")),
+                2 => project.chmod(&name, 0o755),
+                _ => project,
+            };
+        }
+        project.delete("relinked").link("relinked", "b").delete("linked").link("linked", "a");
+        project.delete("unlinked").write("unlinked", "a");
+
+        let (diff, expected) = (review(project, ""), project.files());
+        assert!(diff.text.contains("\nrename from ") && diff.text.contains(" @@ fn a() {\n"));
+        project.git(&["stash", "--include-untracked"]);
+        project.write(".git/patch", &diff.text).git(&["apply", ".git/patch"]);
+        assert_eq!(project.files(), expected);
+    });
+}

@@ -71,7 +71,8 @@ impl Commits {
         let tip_id = resolve(repository, tip)?;
         let is_known = repository.commit(base)?.is_some();
         let mut bases = Vec::from_iter(is_known.then_some(base));
-        let refs = Refs::read(repository)?;
+        let may_be_a_branch = base != "HEAD" && !base.contains(['~', '^']);
+        let refs = if may_be_a_branch { Refs::read(repository)? } else { Refs(Vec::new()) };
         for copy in refs.remote_copies(base) {
             // One that has the tip already, as after a push, would make the change look empty.
             let is_ancestor =
@@ -205,9 +206,6 @@ impl Refs {
     }
 
     fn remote_copies(&self, branch: &str) -> Vec<&str> {
-        if branch == "HEAD" {
-            return Vec::new();
-        }
         let upstream =
             self.find(&format!("refs/heads/{branch}")).map(|local| local.upstream.clone());
         let upstream =

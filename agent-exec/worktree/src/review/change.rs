@@ -1,14 +1,13 @@
 //! A change, file by file.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::account::{Account, To};
 use super::base::Commits;
+use super::file_patch::{FilePatch, patches};
 use super::{BaseFiles, Baseline, DiffSpec, Reason, ReviewOptions, Revision};
-use crate::patch::{FilePatch, Scratch, Version};
 use crate::repository::Repository;
-use crate::{ChangeSet, Error};
+use crate::{ChangeSet, Error, parallel};
 
 const MOST_MESSAGE_BYTES: usize = 20_000;
 
@@ -105,15 +104,16 @@ impl Change {
         match spec {
             DiffSpec::Range { base, tip } => {
                 let commits = Commits::between(repository, base, tip)?;
-                let change = since(
-                    Some(commits.merge_base.clone()),
-                    To::Commit(&commits.tip),
-                    commits.description(),
+                let (base, deadline) = (Some(commits.merge_base.clone()), options.deadline);
+                let (change, is_on_disk) = parallel::both(
+                    || since(base, To::Commit(&commits.tip), commits.description()),
+                    || {
+                        let whole = ReviewOptions { deadline, ..ReviewOptions::default() };
+                        let on_disk =
+                            || Account::of(repository, &commits.tip, To::WorkingTree, &whole);
+                        Ok(head.as_ref() == Some(&commits.tip) && on_disk()?.is_empty())
+                    },
                 )?;
-                let whole =
-                    ReviewOptions { deadline: options.deadline, ..ReviewOptions::default() };
-                let is_on_disk = change.is_checked_out
-                    && Account::of(repository, &commits.tip, To::WorkingTree, &whole)?.is_empty();
                 Ok(Self {
                     revision: (!is_on_disk).then_some(Revision::Commit(commits.tip)),
                     ..change
@@ -181,27 +181,7 @@ impl Change {
         }
         let same = pairs.extract_if(.., |_, [old, new]| old == new);
         let unchanged = same.map(|(path, _)| path.to_owned()).collect();
-        let side = |side: usize| {
-            let versions = pairs.iter().map(|(path, pair)| {
-                let (kind, text) = pair[side];
-                Version {
-                    path,
-                    kind: *kind,
-                    len: text.len() as u64,
-                    content: Box::new(text.as_bytes()),
-                }
-            });
-            versions.collect()
-        };
-        let files = match pairs.is_empty() {
-            true => Vec::new(),
-            false => Scratch::new(options.deadline)?.file_patches([side(0), side(1)])?,
-        };
-        // Git leaves out a path that no checkout could hold, such as a file named `.git`.
-        let listed: HashSet<_> =
-            files.iter().flat_map(|file| &file.paths).map(PathBuf::as_path).collect();
-        let missed = pairs.into_keys().filter(|path| !listed.contains(path));
-        skipped.extend(missed.map(|path| (path.to_owned(), Reason::Unreadable)));
+        let files = patches(&pairs, options.deadline)?;
         skipped.sort_by(|a, b| a.0.cmp(&b.0));
         Ok(Self { description, files, skipped, unchanged, baseline, ..Self::default() })
     }

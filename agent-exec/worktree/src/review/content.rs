@@ -23,13 +23,15 @@ pub fn text_of(bytes: &[u8]) -> Option<String> {
         _ => None,
     };
     let bytes = wide.as_ref().map_or(bytes, |text| text.as_bytes());
-    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(SNIFF_BYTES)]);
+    let start = || String::from_utf8_lossy(&bytes[..bytes.len().min(SNIFF_BYTES)]);
     let is_noise =
         |c: &char| *c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace());
-    if is_binary(bytes) && start.chars().filter(is_noise).count() * 10 > start.chars().count() {
+    if is_binary(bytes) && start().chars().filter(is_noise).count() * 10 > start().chars().count() {
         return None;
     }
-    Some(String::from_utf8_lossy(bytes).replace('\0', "␀"))
+    // The strict check is several times as fast.
+    let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
+    Some(if text.contains('\0') { text.replace('\0', "␀") } else { text.into_owned() })
 }
 
 /// Whether an interpreter or a compiler would take the file, whatever else is in it.

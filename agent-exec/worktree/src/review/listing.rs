@@ -75,8 +75,17 @@ impl Listing {
     }
 
     pub(super) fn of_working_tree(repository: &Repository, from: &str) -> Result<Self, Error> {
-        let (mut listing, index) = (Self::default(), repository.index()?);
-        listing.add(refreshed_diff(repository, from)?);
+        let committed = || match repository.commit("HEAD")?.filter(|head| head != from) {
+            Some(head) => raw_diff(repository.git("diff-tree"), &[from, &head]),
+            None => Ok(Vec::new()),
+        };
+        let staged = || raw_diff(repository.git("diff-index").arg("--cached"), &[from]);
+        let ((on_disk, index), ((untracked, closed), staged, committed)) = crate::parallel::both(
+            || Ok((refreshed_diff(repository, from)?, repository.index()?)),
+            || Ok((repository.untracked()?, staged()?, committed()?)),
+        )?;
+        let mut listing = Self::default();
+        listing.add(on_disk);
         // Git would run a submodule's own filters to tell whether it is dirty, so each is entered.
         for IndexEntry { path, mode, id, .. } in index.iter().filter(|entry| entry.mode == GITLINK)
         {
@@ -88,7 +97,6 @@ impl Listing {
             }
         }
 
-        let (untracked, closed) = repository.untracked()?;
         listing.skipped.extend(closed.into_iter().map(|dir| (dir, Reason::Unreadable)));
         for path in untracked {
             if to_bytes(&path).ends_with(b"/") {
@@ -106,11 +114,6 @@ impl Listing {
         }
         listing.find_filters(repository, &index)?;
 
-        let staged = raw_diff(repository.git("diff-index").arg("--cached"), &[from])?;
-        let committed = match repository.commit("HEAD")?.filter(|head| head != from) {
-            Some(head) => raw_diff(repository.git("diff-tree"), &[from, &head])?,
-            None => Vec::new(),
-        };
         listing.recorded = staged.iter().chain(&committed).map(|(path, _)| path.clone()).collect();
         for (label, changes) in VERSIONS.into_iter().zip([committed, staged]) {
             let is_another = |(path, version): &(PathBuf, Candidate)| {

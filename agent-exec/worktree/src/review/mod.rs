@@ -6,6 +6,7 @@ mod base_files;
 mod baseline;
 mod change;
 mod content;
+mod file_patch;
 mod listing;
 mod loading;
 mod options;
@@ -19,12 +20,12 @@ pub use base_files::BaseFiles;
 pub use baseline::Baseline;
 pub use change::Change;
 pub use content::text_of;
+pub use file_patch::FilePatch;
 pub use options::{ChangedFile, ReviewOptions};
 pub use reason::Reason;
 pub use revision::{Revision, export_revision};
 
 use crate::Error;
-use crate::patch::FilePatch;
 
 /// A change to review. Each changed path is in `sent` or in `skipped`, and starts at the
 /// repository's root. The files of submodules count like any others.
