@@ -75,3 +75,17 @@ fn the_files_are_private() {
     assert_eq!([mode(&scene.dir), mode(&scene.dir.join("lifelines"))], [0o700; 2]);
     assert_eq!([mode(&scene.dir.join("state")), mode(&scene.lifelines()[0])], [0o600; 2]);
 }
+
+#[test]
+fn a_continuation_needs_a_slot_and_no_start() {
+    let scene = Scene::new(Limits { max_starts: 1, ..slots(2) });
+    let _first = scene.admit(&[]).unwrap();
+    assert!(matches!(scene.admit(&[]), Err(Error::Busy(Busy::Rate { .. }))));
+
+    let [second, third] = [(); 2].map(|()| scene.gate.continuation().unwrap());
+    second.admit(&[]).unwrap();
+    assert!(matches!(third.admit(&[]), Err(Error::Busy(_))));
+    second.release();
+    third.admit(&[]).unwrap();
+    assert_eq!(scene.gate.snapshot().unwrap().recent_starts, 1);
+}

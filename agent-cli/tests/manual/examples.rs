@@ -3,7 +3,7 @@
 //! A block whose first line is a comment with a file's name is that file. Every `sh` block that
 //! calls `depute` must succeed.
 
-use fixtures::{Request, Step};
+use fixtures::{Request, Sandbox, Step};
 use serde_json::json;
 
 use crate::{sandbox, workspace};
@@ -81,17 +81,13 @@ fn the_pages_work() {
 #[test]
 fn the_pre_push_hook_reviews_what_is_pushed_from_any_branch() {
     let sandbox = sandbox();
-    let verdict =
-        json!({ "overall_correctness": "incorrect", "explanation": "No.", "confidence": 1 });
-    sandbox
-        .misbehaving_target("no", ["print", &verdict.to_string()])
-        .config("default_target = 'no'");
+    always_find_fault(&sandbox);
     sandbox.sample_repo().git(["init", "--bare", "../outside/origin"]);
     sandbox.git(["remote", "add", "origin", "../outside/origin"]);
     sandbox.git(["push", "origin", "main", "main:old"]);
     sandbox.git(["commit", "-am", "Bad"]);
 
-    let page = std::fs::read_to_string(workspace().join("docs/commands.md")).unwrap();
+    let page = std::fs::read_to_string(workspace().join("docs/review.md")).unwrap();
     let hook = page[page.find("#!/bin/sh").unwrap()..].split("```").next().unwrap();
     let path = sandbox.write(".git/hooks/pre-push", hook);
     assert!(sandbox.command("chmod").arg("+x").arg(path).status().unwrap().success());
@@ -99,9 +95,54 @@ fn the_pre_push_hook_reviews_what_is_pushed_from_any_branch() {
         let push = sandbox.command("git").args(["push", "origin", what]).output().unwrap();
         let said = String::from_utf8_lossy(&push.stderr);
         assert_eq!(
-            (!push.status.success(), said.contains("--fail-on")),
+            (
+                !push.status.success(),
+                String::from_utf8_lossy(&push.stdout).contains("Verdict: incorrect")
+            ),
             (is_blocked, is_blocked),
             "{said}"
         );
+    }
+}
+
+/// Its default target reports the sample's bug, and has no verdict on it in a recheck.
+fn always_find_fault(sandbox: &Sandbox) {
+    let finding = json!({ "title": "Lost", "body": "A page.", "priority": 1, "confidence": 1, "file_path": "pager.py", "line_start": 15, "line_end": 15 });
+    let answer = json!({ "overall_correctness": "incorrect", "explanation": "No.", "confidence": 1, "findings": [finding] });
+    sandbox
+        .misbehaving_target("no", ["print", &answer.to_string()])
+        .config("default_target = 'no'");
+}
+
+#[test]
+fn the_workflow_reviews_a_pull_request_from_a_shallow_checkout() {
+    let sandbox = sandbox();
+    always_find_fault(&sandbox);
+    sandbox.sample_repo().git(["checkout", "-b", "topic"]);
+    sandbox.commit().git(["checkout", "main"]);
+    sandbox.write("later.txt", "On main.\n");
+    sandbox.commit().git(["checkout", "--detach"]);
+    sandbox.git(["merge", "--no-ff", "--no-edit", "topic"]);
+    sandbox.git(["update-ref", "refs/pull/1/merge", "HEAD"]);
+
+    let page = std::fs::read_to_string(workspace().join("docs/review.md")).unwrap();
+    let step =
+        page.lines().find_map(|line| line.trim().strip_prefix("run: depute review")).unwrap();
+    let review_at = |depth: u8, flags: &str| {
+        let script = format!(
+            "cd $(mktemp -d ../outside/XXX) && git init -q && git remote add origin file://{} && \
+             git fetch -q --depth={depth} origin +refs/pull/1/merge:refs/remotes/pull/1/merge && \
+             git checkout -q pull/1/merge && depute review {flags}",
+            sandbox.project().display()
+        );
+        let output = sandbox.command("sh").args(["-c", &script]).output().unwrap();
+        (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    };
+    let (code, said) = review_at(2, step);
+    assert!(code == Some(5) && said.contains("::error file=pager.py,line=15"), "{said}");
+    assert!(said.contains("Reviewed 1 of 1 changed file"), "{said}");
+    for flags in [step, "--fail-on 1"] {
+        let (code, said) = review_at(1, flags);
+        assert!(code == Some(4) && said.contains("git fetch"), "{said}");
     }
 }

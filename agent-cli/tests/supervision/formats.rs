@@ -91,3 +91,14 @@ fn a_newer_format_is_refused_by_name_and_never_swept() {
     scene.ask(&["gc", "--older-than", "0"]);
     assert!(end.exists() && conversation.exists() && batch.exists());
 }
+
+#[test]
+fn a_stored_review_opens_whole() {
+    let (scene, report) = (Scene::new(), include_str!("format-1/review/report.json"));
+    install(&scene, "end.json", include_str!("format-1/review/end.json"));
+    install(&scene, "report.json", report);
+    let output = scene.depute().args(["result", RUN_ID, "--json"]).output().unwrap();
+    let read: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(holds_all_of(&read, &report.parse::<Value>().unwrap()["body"]["review"]), "{read:#}");
+    assert_eq!(output.status.code(), Some(5));
+}

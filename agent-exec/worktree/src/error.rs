@@ -29,6 +29,13 @@ pub enum Error {
         "{0:?} is not a commit in this repository. Check the name with `git branch -a`, or fetch it"
     )]
     BadRevision(String),
+    /// The revision names no commit, in a clone that has only part of the history.
+    #[error(
+        "{0:?} is not a commit in this shallow clone. Fetch the history with `git fetch --unshallow`, \
+         or as much as it needs with `git fetch --deepen=N`. A branch that is not here needs \
+         `git fetch origin NAME:refs/remotes/origin/NAME` too"
+    )]
+    NotInShallowClone(String),
     /// Two revisions share no history.
     #[error(
         "{0:?} and {1:?} have no common ancestor. Choose another base with --diff=BASE or, in a \

@@ -82,7 +82,7 @@ impl Commits {
             }
         }
         if bases.is_empty() {
-            return Err(Error::BadRevision(base.to_owned()));
+            return Err(unknown(repository, base));
         }
         Self::since_nearest(repository, &bases, tip_id, tip)
     }
@@ -102,8 +102,8 @@ impl Commits {
             .lines()
             .filter_map(|line| line.strip_prefix("init.defaultbranch "))
             .next_back();
-        let is_clone = repository.common_dir().join("shallow").exists()
-            || settings.lines().any(|line| line.starts_with("remote."));
+        let is_clone =
+            is_shallow(repository) || settings.lines().any(|line| line.starts_with("remote."));
         let has_every_branch = settings.contains("refs/heads/*:");
 
         // A clone of one branch may announce that branch, whichever is the default. So does a clone
@@ -157,8 +157,17 @@ fn resolve(repository: &Repository, revision: &str) -> Result<String, Error> {
     match repository.commit(revision)? {
         Some(id) => Ok(id),
         None if revision == "HEAD" => Err(Error::NoCommit(repository.root.clone())),
-        None => Err(Error::BadRevision(revision.to_owned())),
+        None => Err(unknown(repository, revision)),
     }
+}
+
+fn is_shallow(repository: &Repository) -> bool {
+    repository.common_dir().join("shallow").exists()
+}
+
+fn unknown(repository: &Repository, revision: &str) -> Error {
+    let error = if is_shallow(repository) { Error::NotInShallowClone } else { Error::BadRevision };
+    error(revision.to_owned())
 }
 
 /// The local and remote branches.
