@@ -186,5 +186,5 @@ impl Content {
 pub fn names_in(list: Option<&str>) -> Vec<String> {
     let mut seen = std::collections::HashSet::new();
     let names = list.into_iter().flat_map(|list| list.split(',')).map(str::trim);
-    names.filter(|name| seen.insert(*name)).map(str::to_owned).collect()
+    names.filter(|name| !name.is_empty() && seen.insert(*name)).map(str::to_owned).collect()
 }

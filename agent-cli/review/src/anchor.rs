@@ -24,6 +24,11 @@ impl Tree<'_> {
         parts.collect::<Vec<_>>().join("/")
     }
 
+    /// Whether the file was also sent as it is committed or staged, which differs from what is read here.
+    pub(crate) fn has_other_forms(&self, path: &str) -> bool {
+        self.changed.iter().any(|own| unlabelled(own) == Some(path))
+    }
+
     /// The path and the text of the file that a reviewer means.
     pub(crate) fn open(&self, written: &str) -> Option<(String, String)> {
         let path = self.relative(written);
@@ -35,7 +40,7 @@ impl Tree<'_> {
             Some(path.as_str()),
             // As a patch names it, and as one of several versions is labelled.
             path.strip_prefix("b/").or(path.strip_prefix("a/")),
-            path.rsplit_once(" (as ").map(|(name, _)| name),
+            unlabelled(&path),
             longer.next().filter(|_| longer.next().is_none()).map(String::as_str),
         ];
         let is_inside =
@@ -48,6 +53,11 @@ impl Tree<'_> {
     }
 }
 
+/// The file of which `name` is another form, as `a.py (as staged)` is.
+pub(crate) fn unlabelled(name: &str) -> Option<&str> {
+    name.strip_suffix(" (as committed)").or(name.strip_suffix(" (as staged)"))
+}
+
 /// Makes the report's path relative, and moves it to where its quote really stands. One that can't
 /// be placed keeps what its reviewer wrote.
 pub fn anchor(report: &mut Report, tree: &Tree) {
@@ -57,13 +67,18 @@ pub fn anchor(report: &mut Report, tree: &Tree) {
         report.file_path = Some(tree.relative(written));
         return;
     };
-    report.file_path = Some(path);
     let lines: Vec<_> = text.lines().collect();
     let [start, end] = [report.line_start, report.line_end].map(|line| line.unwrap_or(0) as usize);
     let (start, end) = if start == 0 { (end, end) } else { (start, end.max(start)) };
 
     let quote = report.quote.as_deref().unwrap_or_default();
     let places = places_of(quote, &lines);
+    if places.is_empty() && !quote.is_empty() && tree.has_other_forms(&path) {
+        // Its lines are those of another form, and its label may say which.
+        report.file_path = Some(tree.relative(written));
+        return;
+    }
+    report.file_path = Some(path);
     let is_right = places.iter().any(|(first, last)| *first <= end && start <= *last);
     let (start, end) = match places.into_iter().min_by_key(|(first, _)| first.abs_diff(start)) {
         Some(nearest) if !is_right => nearest,

@@ -7,7 +7,7 @@ use crate::{Finding, Recheck, Tree, fenced};
 
 /// The system prompt of such a run.
 pub const RECHECK_PROMPT: &str = include_str!("recheck.md");
-/// A shorter quote, such as a brace, stands in any file and proves nothing.
+/// A shorter quote, such as a brace, stands in any file, so it counts only as a whole statement.
 const SHORTEST_QUOTE: usize = 8;
 const LONGEST_BODY: usize = 8000;
 
@@ -64,25 +64,26 @@ pub(crate) fn settle(
                 text("file_path").or(finding.file_path.as_deref()),
                 text("quote").unwrap_or_default(),
             );
-            let evidence = path.and_then(|path| place_of_evidence(path, quote, tree));
+            let evidence = place_of_evidence(path.unwrap_or_default(), quote, tree);
             reason = match &evidence {
-                Some(place) => format!("{reason}\n{place}: {}", quote.trim()),
-                None => format!(
-                    "Its refutation is ignored, since it quotes no code that stands in the file. It said: {reason}"
-                ),
+                Ok(place) => format!("{reason}\n{place}: {}", quote.trim()),
+                Err(why) => format!("Its refutation is ignored, since {why}. It said: {reason}"),
             };
-            evidence.map(|_| Recheck::Refuted)
+            evidence.ok().map(|_| Recheck::Refuted)
         }
         _ => None,
     };
     (finding.rechecked_by, finding.recheck_reason) = (Some(reviewer.to_owned()), Some(reason));
 }
 
-fn place_of_evidence(path: &str, quote: &str, tree: &Tree) -> Option<String> {
-    let (path, text) = tree.open(path)?;
+/// The error says why the quote refutes nothing.
+fn place_of_evidence(path: &str, quote: &str, tree: &Tree) -> Result<String, &'static str> {
+    const NOT_THERE: &str = "it quotes no code that stands in the file";
+    let (path, text) = tree.open(path).ok_or(NOT_THERE)?;
+    if tree.has_other_forms(&path) {
+        return Err("it quotes a file that is committed or staged in another form than on disk");
+    }
     let lines: Vec<_> = text.lines().collect();
-    let is_telling =
-        quote.chars().filter(|c| !c.is_whitespace() && *c != '+').count() >= SHORTEST_QUOTE;
     // The branch under review could otherwise refute a finding with a remark of its own.
     let is_code = |line: &&str| {
         let line = line.trim();
@@ -92,7 +93,17 @@ fn place_of_evidence(path: &str, quote: &str, tree: &Tree) -> Option<String> {
                 .any(|mark| line.starts_with(mark))
     };
     let mut places = places_of(quote, &lines).into_iter();
-    let (first, _) =
-        places.find(|(first, last)| is_telling && lines[first - 1..*last].iter().any(is_code))?;
-    Some(format!("{path}:{first}"))
+    let (first, _) = places
+        .find(|(first, last)| lines[first - 1..*last].iter().any(is_code))
+        .ok_or(NOT_THERE)?;
+    let is_long =
+        quote.chars().filter(|c| !c.is_whitespace() && *c != '+').count() >= SHORTEST_QUOTE;
+    let is_a_statement = quote.split_whitespace().count() > 1
+        && quote.contains(char::is_alphanumeric)
+        && lines.iter().any(|line| line.trim() == quote.trim());
+    if is_long || is_a_statement {
+        Ok(format!("{path}:{first}"))
+    } else {
+        Err("its quote is too short to show anything")
+    }
 }

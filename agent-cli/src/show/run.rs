@@ -186,7 +186,7 @@ fn of_a_review(record: &Record, result: &ReviewResult, format: Format) -> Exit {
             super::error(&message, Some(if record.ending.is_some() { &resume } else { &hint }))
         }
         None if exit == Exit::Failed => {
-            let hint = "Read the files that were not reviewed yourself, and leave them out with --exclude.";
+            let hint = "Remove the cause, as by committing. Or read those files yourself, and leave them out with --exclude.";
             super::error("The review is incomplete, so it does not pass --fail-on.", Some(hint));
         }
         None => {}

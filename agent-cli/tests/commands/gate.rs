@@ -208,7 +208,7 @@ fn a_commit_that_is_taken_back_only_on_disk_closes_the_gate() {
     let gate = Gate::new();
     gate.commit_file("pay.py", "charge(2)\n");
     gate.write("pay.py", "charge(1)\n");
-    gate.assert_closed(&[], &["pay.py", "changed back on disk"]);
+    gate.assert_closed(&[], &["pay.py", "on disk as in the base"]);
 }
 
 #[test]

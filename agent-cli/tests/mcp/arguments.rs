@@ -31,11 +31,11 @@ fn a_call_with_an_empty_value_for_every_unused_parameter_is_a_plain_one() {
         assert_eq!([&run["result"], &run["notes"]], [&plain["result"], &plain["notes"]], "{run}");
         let id = &run["run_id"];
         assert_eq!(
-            client.call("agent_status", filled(1, json!({ "run_id": id }), empty))["state"],
+            client.call("agent_status", filled(2, json!({ "run_id": id }), empty))["state"],
             "completed"
         );
         assert_eq!(
-            client.call("agent_wait", filled(2, json!({ "run_ids": [id] }), empty))["state"],
+            client.call("agent_wait", filled(3, json!({ "run_ids": [id] }), empty))["state"],
             "completed"
         );
     }

@@ -189,3 +189,22 @@ fn an_unsent_secret_makes_the_review_incomplete_and_fails_a_gate() {
     project.expect(0, "review --fail-on 1 --exclude .env");
     project.expect(4, "review --fail-on 1 --path .env");
 }
+
+#[test]
+fn a_path_that_matches_nothing_is_refused_and_any_skipped_one_can_be_excluded() {
+    let project = Project::new();
+    project.expect(4, "review --fail-on 1 --path pagr.py");
+    assert_eq!(project.expect(0, "review --fail-on 1 --path README.md")["state"], "skipped");
+    project.git(["init", "-q", "inner"]);
+    project.write("inner/a", "a");
+    project.expect(1, "review --fail-on 1 --target ok,");
+    project.expect(0, "review --fail-on 1 --exclude inner");
+}
+
+#[test]
+fn a_change_of_which_no_code_can_be_sent_is_incomplete() {
+    let project = Project::new();
+    project.commit().write(".env", "KEY=value\n");
+    let review = project.expect(0, "review");
+    assert_eq!((&review["verdict"], &review["runs"]), (&json!("incomplete"), &json!([])));
+}

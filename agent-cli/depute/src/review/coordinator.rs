@@ -20,7 +20,13 @@ pub(crate) fn coordinate(own: &mut Coordinator) -> Result<Outcome> {
     let (root, record) = (own.root().to_owned(), own.record().clone());
     let tree = Tree {
         roots: [&root, &record.project].map(|root| root.to_string_lossy().into_owned()).into(),
-        changed: plan.parts.iter().flat_map(|part| part.paths.clone()).collect(),
+        changed: plan
+            .parts
+            .iter()
+            .flat_map(|part| &part.paths)
+            .chain(&plan.read_earlier)
+            .cloned()
+            .collect(),
         read: &|path| text_at(&root, path),
     };
     let (mut panel, mut stored) =

@@ -5,11 +5,11 @@ use std::path::Path;
 use agent_exec::{Coordinated, Files, Mode, Options, Privacy, Record};
 use agent_policy::{Agent, DEFAULT_TIMEOUT, Refusal, Request, Role, decide};
 use depute_review::{Member, Panel, Plan};
-use depute_worktree::{Baseline, Reason, project_root};
+use depute_worktree::{BaseFiles, Baseline, Reason, project_root};
 use serde_json::{Value, json};
 
 use super::members::{DEFAULT_REVIEWER, Rewrites, as_rechecker, as_reviewer};
-use super::selection::Reading;
+use super::selection::{Reading, check_paths};
 use super::stored::{Input, Source, StoredReview, Terms};
 use super::{MAX_RUNS, ReviewResult, planning};
 use crate::briefing::Briefing;
@@ -87,7 +87,8 @@ impl Depute {
         let (mut agents, mut notes) = (Vec::new(), Vec::new());
         let targets = names_in(terms.targets.as_deref()).into_iter().map(Some).collect::<Vec<_>>();
         let targets = if targets.is_empty() { vec![None] } else { targets };
-        for name in names_in(terms.agents.as_deref().or(Some(DEFAULT_REVIEWER))) {
+        let names = Some(names_in(terms.agents.as_deref())).filter(|names| !names.is_empty());
+        for name in names.unwrap_or_else(|| vec![DEFAULT_REVIEWER.to_owned()]) {
             let found = intake.agent(cwd.clone(), &name)?;
             for target in &targets {
                 decide(
@@ -114,6 +115,12 @@ impl Depute {
         let (change, files) = reading.change(&mut terms)?;
         terms.source = terms.source.pinned(&change);
         let (changed, mut base) = (planning::changed_paths(&change), change.base_files()?);
+        if earlier.is_none() {
+            check_paths(
+                &terms,
+                changed.iter().copied().chain(base.iter().flat_map(BaseFiles::unfetched)),
+            )?;
+        }
         let mut plan = Plan {
             members: vec![Member::default(); agents.len() * targets.len()],
             earlier_reports: earlier
@@ -281,7 +288,7 @@ fn terms(order: &Order, earlier: Option<&Terms>, cwd: &Path) -> Result<Terms> {
     if earlier.is_some()
         && (source.is_some() || !options.paths.is_empty() || !options.exclude.is_empty())
     {
-        return Err(Refusal::Unchangeable("change").into());
+        return Err(Refusal::Unchangeable("choice of files and commits").into());
     }
     let before = earlier.cloned().unwrap_or_default();
     let project = project_root(cwd);
@@ -298,6 +305,7 @@ fn terms(order: &Order, earlier: Option<&Terms>, cwd: &Path) -> Result<Terms> {
     };
     Ok(Terms {
         source: source.unwrap_or(before.source),
+        branch: before.branch,
         prompt: if request.prompt.trim().is_empty() { before.prompt } else { request.prompt },
         agents: order.agent.clone().or(before.agents),
         targets: request.target.or(before.targets),

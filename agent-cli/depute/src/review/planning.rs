@@ -74,42 +74,32 @@ pub(super) fn carried_over(earlier: &Review, change: &Change) -> Vec<Report> {
 
 /// Refuses a review that has nothing to read, or whose first reading would leave too few runs.
 pub(super) fn check_size(plan: &Plan, is_follow_up: bool) -> Result<()> {
+    let has_unread_code = plan.skipped.iter().any(|skipped| skipped.blocks);
     if plan.parts.is_empty() && !is_follow_up {
-        let all = listed(
-            plan.skipped.iter().map(|skipped| format!("{:?} ({})", skipped.path, skipped.reason)),
-            2000,
-        )
-        .replace('\n', ", ");
-        return Err(
-            match (
-                plan.skipped.is_empty(),
-                plan.fail_on.is_some() && plan.skipped.iter().any(|skipped| skipped.blocks),
-            ) {
-                (true, _) => Problem::new(
-                    Kind::NothingToReview,
-                    format!("Nothing to review: the diff is empty ({}).", plan.description),
-                ),
-                (_, false) => Problem::new(
-                    Kind::NothingToReview,
-                    format!(
-                        "Nothing to review ({}). These changed, and are not sent: {all}.",
-                        plan.description
-                    ),
-                ),
-                (_, true) => Problem::input(format!(
-                    "--fail-on can't vouch for this change, since none of it can be sent: {all}."
-                ))
-                .hint("Read those files yourself, and leave them out with --exclude."),
-            },
-        );
+        let all =
+            plan.skipped.iter().map(|skipped| format!("{:?} ({})", skipped.path, skipped.reason));
+        let (all, change) = (listed(all, 2000).replace('\n', ", "), &plan.description);
+        let nothing = |message| Err(Problem::new(Kind::NothingToReview, message));
+        if plan.skipped.is_empty() {
+            return nothing(format!("Nothing to review: the diff is empty ({change})."));
+        } else if !has_unread_code {
+            return nothing(format!(
+                "Nothing to review ({change}). These changed, and are not sent: {all}."
+            ));
+        } else if plan.fail_on.is_some() {
+            let message = format!(
+                "--fail-on can't vouch for this change, since none of it can be sent: {all}."
+            );
+            return Err(Problem::input(message)
+                .hint("Read those files yourself, and leave them out with --exclude."));
+        }
     }
     if 2 * plan.readings() <= plan.max_runs {
         return Ok(());
     }
     let bytes: usize = plan.parts.iter().map(|part| part.diff.len()).sum();
     let message = format!(
-        "This review is too large: {} parts ({} KB) for a panel of {} take {} runs. Its ceiling is {} runs, of which half are kept for retries and rechecks.",
-        plan.parts.len(),
+        "This review is too large: {} KB for a panel of {} needs a run count of {}. Its ceiling is {}, of which half is kept for retries and rechecks.",
         bytes.div_ceil(1000),
         plan.members.len(),
         plan.readings(),

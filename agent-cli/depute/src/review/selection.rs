@@ -33,8 +33,9 @@ impl Source {
     pub(super) fn pinned(self, change: &Change) -> Self {
         match (self, change.base.clone()) {
             (Self::Staged { .. }, base) => Self::Staged { base },
-            (Self::Commits { tip, .. }, Some(base)) if !change.is_checked_out => {
-                Self::Commits { base, tip }
+            (Self::Commits { tip, .. }, Some(base)) => {
+                // A tip that was given as a commit's id would never gain the fixes.
+                Self::Commits { base, tip: if change.is_checked_out { "HEAD".into() } else { tip } }
             }
             (run @ Self::Run { .. }, _) | (run, None) => run,
             (_, Some(base)) => Self::WorkingTree { base },
@@ -57,8 +58,8 @@ impl Reading<'_> {
     pub(super) fn change(&self, terms: &mut Terms) -> Result<(Change, Files)> {
         let (wanted, unwanted) = (globs(&terms.paths)?, globs(&terms.exclude)?);
         let select = |path: &Path| {
-            let matches = |set: &GlobSet| path.ancestors().any(|part| set.is_match(part));
-            (wanted.is_empty() || matches(&wanted)) && (unwanted.is_empty() || !matches(&unwanted))
+            (wanted.is_empty() || covers(&wanted, path))
+                && (unwanted.is_empty() || !covers(&unwanted, path))
         };
         let options = ReviewOptions {
             deadline: self.deadline,
@@ -80,6 +81,13 @@ impl Reading<'_> {
             }
         };
         let change = Change::of(self.cwd, &spec, &options)?;
+        let branch = change.is_checked_out.then(|| change.branch()).transpose()?.flatten();
+        if let Some(then) = terms.branch.as_ref().filter(|then| Some(*then) != branch.as_ref()) {
+            let message =
+                format!("That review is of the branch {then:?}, which is not checked out.");
+            return Err(Problem::input(message).hint("Switch back to it, or start a new review."));
+        }
+        terms.branch = branch;
         let files = change.revision.clone().map_or(Files::OnDisk, Files::Of);
         Ok((change, files))
     }
@@ -107,13 +115,36 @@ impl Reading<'_> {
     }
 }
 
+/// Refuses a `--path` that names none of `files`. A gate would otherwise pass on a typing mistake.
+pub(super) fn check_paths<'a>(terms: &Terms, files: impl Iterator<Item = &'a Path>) -> Result<()> {
+    if terms.paths.is_empty() {
+        return Ok(());
+    }
+    let files = Vec::from_iter(files);
+    for pattern in terms.paths.chunks(1) {
+        let set = globs(pattern)?;
+        if !files.iter().any(|file| covers(&set, file)) {
+            let message = format!("The path {:?} matches no file of the repository.", pattern[0].0);
+            return Err(
+                Problem::input(message).hint("Check its spelling. Give each glob its own --path.")
+            );
+        }
+    }
+    Ok(())
+}
+
+fn covers(set: &GlobSet, path: &Path) -> bool {
+    // The path of an untracked repository ends in a slash.
+    path.components().as_path().ancestors().any(|part| set.is_match(part))
+}
+
 /// As in `.gitignore`, a lone name counts at any depth, and a folder stands for all in it. A path
 /// starts at the root, or at the folder in which it was given.
 fn globs(patterns: &[(String, String)]) -> Result<GlobSet> {
     let mut set = GlobSetBuilder::new();
     for (written, dir) in patterns {
         let bad = |why: &dyn std::fmt::Display| {
-            Problem::input(format!("{written:?} is not a glob: {why}."))
+            Problem::input(format!("The glob {written:?} can't be used: {why}."))
         };
         let pattern = written.trim().trim_end_matches('/');
         if pattern.is_empty() {
@@ -134,7 +165,7 @@ fn globs(patterns: &[(String, String)]) -> Result<GlobSet> {
             None if pattern.contains('/') => pattern.to_owned(),
             None => format!("**/{pattern}"),
         };
-        for form in [from_here, from_root] {
+        for form in [from_here, from_root].into_iter().skip(usize::from(pattern.starts_with('/'))) {
             // `app/[id]/page.tsx` may well be meant as it is written.
             let glob = |form: &str| GlobBuilder::new(form).literal_separator(true).build();
             set.add(glob(&form).map_err(|error| bad(error.kind()))?);

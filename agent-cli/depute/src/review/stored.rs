@@ -17,6 +17,8 @@ pub(super) struct StoredReview {
 #[serde(default)]
 pub(super) struct Terms {
     pub(super) source: Source,
+    /// The branch that was checked out, if the source depends on that.
+    pub(super) branch: Option<String>,
     pub(super) prompt: String,
     pub(super) agents: Option<String>,
     pub(super) targets: Option<String>,

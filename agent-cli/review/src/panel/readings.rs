@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use crate::anchor::unlabelled;
 use crate::{Coverage, Plan, Skipped};
 
 pub(super) struct Readings<'a> {
@@ -135,6 +136,8 @@ impl<'a> Readings<'a> {
         skipped.sort_by(|a, b| (&a.path, b.blocks).cmp(&(&b.path, a.blocks)));
         skipped.dedup_by(|a, b| a.path == b.path);
         let mut reviewed: BTreeSet<_> = changed_paths(self.plan).collect();
+        let all = reviewed.clone();
+        reviewed.retain(|name| unlabelled(name).is_none_or(|path| !all.contains(path)));
         skipped.iter().for_each(|skipped| _ = reviewed.remove(skipped.path.as_str()));
         Coverage { reviewed: reviewed.into_iter().map(str::to_owned).collect(), skipped }
     }

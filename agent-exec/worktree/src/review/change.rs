@@ -208,6 +208,16 @@ impl Change {
         Ok(String::from_utf8_lossy(&git.first_bytes(MOST_MESSAGE_BYTES)?).trim().to_owned())
     }
 
+    /// The branch that is checked out, if one is.
+    ///
+    /// # Errors
+    ///
+    /// When git fails.
+    pub fn branch(&self) -> Result<Option<String>, Error> {
+        let name = self.repository.as_ref().map(Repository::branch).transpose()?;
+        Ok(name.and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned())))
+    }
+
     /// The files of its base, if it has one.
     ///
     /// # Errors

@@ -85,7 +85,7 @@ impl fmt::Display for Reason {
             Self::Submodule => f.write_str("a submodule whose commits are not here"),
             Self::Repository => f.write_str("an untracked repository"),
             Self::Undone => {
-                f.write_str("changed in a commit or the index, and changed back on disk")
+                f.write_str("changed in a commit or the index, but on disk as in the base")
             }
         }
     }
