@@ -303,6 +303,6 @@ fn the_embedded_agents_have_their_roles_and_outputs() {
     );
     assert_eq!(
         keys(4, "/properties/findings/items/properties"),
-        "title body priority confidence file_path line_start line_end"
+        "title body priority confidence file_path line_start line_end quote"
     );
 }
