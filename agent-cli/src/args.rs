@@ -59,8 +59,10 @@ pub(crate) enum Command {
     Runs(Runs),
     /// Watch the runs, the queue and the limits live. With --json, print one snapshot
     Top,
-    /// Print a writer's changes as a patch
+    /// Print a writer's changes as a patch, even while it works
     Diff(One),
+    /// Run a command in the sandbox of an isolated run
+    Exec(Exec),
     /// Merge an isolated run's changes into your files, all or nothing
     Apply(Land),
     /// Take back what a run changed in place, all or nothing. Your later edits stay
@@ -336,6 +338,18 @@ pub(crate) struct Setup {
     /// Take the registration out again
     #[arg(long)]
     pub(crate) remove: bool,
+    /// Let that CLI's model give runs a sandboxed shell
+    #[arg(long, conflicts_with = "remove")]
+    pub(crate) allow_shell: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Exec {
+    /// A run's id, a unique prefix of it, or `last`
+    pub(crate) id: String,
+    /// The program and its arguments. No shell reads them
+    #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
+    pub(crate) words: Vec<std::ffi::OsString>,
 }
 
 #[derive(Debug, Args)]
@@ -348,6 +362,9 @@ pub(crate) struct Mcp {
     /// The caller is in plan mode, so every run is, and none may write
     #[arg(long)]
     pub(crate) plan: bool,
+    /// Let the calling model give runs a sandboxed shell
+    #[arg(long)]
+    pub(crate) allow_shell: bool,
     /// Put this before each tool's name
     #[arg(long, value_name = "PREFIX", default_value = "", hide_default_value = true)]
     pub(crate) tool_prefix: String,

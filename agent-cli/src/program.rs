@@ -4,13 +4,9 @@ use std::path::PathBuf;
 
 use depute::{Caller, Depute, Result, Server};
 
-/// Reads the settings afresh. Children that may start others get this program's MCP server.
+/// Reads the settings afresh. Children that have a shell or may start others get this program's MCP server.
 pub(crate) fn open(caller: Caller) -> Result<Depute> {
-    let depute = Depute::open(caller)?;
-    Ok(match depute.settings().max_depth() {
-        1 => depute,
-        _ => depute.with_nested_runs(mcp_server(std::env::current_exe()?)),
-    })
+    Ok(Depute::open(caller)?.with_nested_runs(mcp_server(std::env::current_exe()?)))
 }
 
 pub(crate) fn mcp_server(program: PathBuf) -> Server {

@@ -12,6 +12,8 @@ pub struct Override {
     pub model: Option<String>,
     /// Outranks the definition's thinking level.
     pub thinking: Option<String>,
+    /// Gives its runs a sandboxed shell.
+    pub shell: bool,
     /// Keeps the agent from being listed or run.
     pub disabled: bool,
 }

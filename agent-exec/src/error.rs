@@ -40,6 +40,8 @@ pub enum Error {
     Settings(String),
     #[error("{0}")]
     Unenforceable(String),
+    #[error("Commands can't be sandboxed here: {0}.")]
+    NoSandbox(String),
     #[error("The timeout passed before the run could start: {0}.")]
     TimedOut(String),
     #[error("Run {run} can't be resumed: {why}.")]
@@ -78,6 +80,7 @@ impl Error {
                 "Wait for it to end. A new run can take --queue or --isolate."
             }
             Self::Settings(_) => "Correct that file.",
+            Self::NoSandbox(_) => "Use Linux 5.13 or newer, with Landlock or user namespaces.",
             Self::TimedOut(_) => "Raise --timeout, or find out why `git status` is slow there.",
             Self::Forbidden { .. } | Self::Unenforceable(_) | Self::NotSupervised(_) => {
                 return None;

@@ -32,6 +32,7 @@
 
 mod ancestry;
 mod boundary;
+mod commands;
 mod error;
 mod os;
 mod readiness;
@@ -46,7 +47,8 @@ mod supervise;
 pub use agent_admission::{Busy, Limits};
 pub use ancestry::inside_a_run;
 pub use boundary::Privacy;
-pub use depute_sandbox::{confinement, has_exceptions};
+pub use commands::{Ran, SHELL_TIMEOUT, ShellTool};
+pub use depute_sandbox::{confinement, enclosure_limits, has_exceptions};
 pub use depute_targets::{
     Activity, Checkup, Environment, Failure, FailureKind, Image, Lines, MAX_ANSWER_BYTES, Server,
     Skill, TargetSettings, Targets, Usage, parse_json_line, shorten,
@@ -54,7 +56,7 @@ pub use depute_targets::{
 pub use error::{Error, Result};
 pub use os::Watch;
 pub use readiness::{Wake, poll_any};
-pub use record::{Answer, Ending, Outcome, Record, State};
+pub use record::{Answer, CheckRound, Ending, Outcome, Record, State};
 pub use run_id::RunId;
 pub use runner::{Coordinated, Job, Mode, Options, Preview, Runner, Started, title_of};
 use signals::Signals;

@@ -57,6 +57,9 @@ pub struct Record {
     pub started_at: Option<Timestamp>,
     /// What was narrowed, dropped or otherwise worth knowing.
     pub notes: Vec<String>,
+    /// The checks of its work so far.
+    #[serde(default)]
+    pub checks: Vec<CheckRound>,
     /// Its guard and its supervisor.
     pub owners: Vec<BirthToken>,
     /// How it ended, once it has.
@@ -113,6 +116,17 @@ impl Record {
     pub(crate) fn ended(self, outcome: Outcome) -> Self {
         Self { ending: Some(Ending::new(outcome)), ..self }
     }
+}
+
+/// One run of a writer's check.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckRound {
+    /// The line that was run.
+    pub command: String,
+    /// `None` while it runs, and if it was ended before it exited.
+    pub exit_code: Option<i32>,
+    /// See [`Ran::output`](crate::Ran::output).
+    pub output: String,
 }
 
 /// What only a finished run has.

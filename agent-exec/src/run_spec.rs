@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use agent_admission::Limits;
-use agent_policy::Access;
+use agent_policy::{Access, Shell};
 use depute_targets::{Assignment, Folders, Server};
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,11 @@ pub(crate) struct RunSpec {
     pub(crate) scope: Scope,
     pub(crate) job: Assignment,
     pub(crate) terms: Option<StoredTerms>,
-    /// The MCP server through which it starts other runs, if it may.
+    /// What its tool `shell` may run, if it has that.
+    pub(crate) shell: Option<Shell>,
+    /// The line that prepares its new worktree.
+    pub(crate) setup: Option<String>,
+    /// The MCP server of its shell, and through which it starts other runs, if it has either.
     pub(crate) server: Option<Server>,
 }
 
@@ -45,6 +49,10 @@ impl RunSpec {
         self.record.access == Access::WorkspaceWrite
             && self.record.worktree.is_none()
             && !self.isolate
+    }
+
+    pub(crate) fn runs_commands(&self) -> bool {
+        self.shell.is_some() || self.setup.is_some() || self.job.check.is_some()
     }
 
     pub(crate) fn is_follow_up(&self) -> bool {

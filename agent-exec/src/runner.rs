@@ -33,7 +33,7 @@ pub struct Runner {
     pub targets: Targets,
     /// The program that supervises them.
     pub detach: Detach,
-    /// The MCP server for children that may start others. It must take `--via SOCKET`, to
+    /// The MCP server for children that have a shell or may start others. It must take `--via SOCKET`, to
     /// [`relay`](crate::relay), and `--for-run ID`, to serve a [`NestedCaller`](crate::NestedCaller).
     pub server: Option<Server>,
 }
@@ -67,6 +67,8 @@ pub struct Options {
     pub images: Vec<Image>,
     /// The commit whose files a reader is to see in place of the working tree.
     pub revision: Option<String>,
+    /// A line for a shell that prepares a new worktree, in the sandbox for commands and with the network.
+    pub setup: Option<String>,
 }
 
 /// Whether a run depends on its starter.
@@ -135,6 +137,8 @@ pub struct Preview {
     pub skills: Vec<String>,
     /// The variables that it doesn't inherit.
     pub removed_env: Vec<String>,
+    /// The line that prepares its worktree.
+    pub setup: Option<String>,
 }
 
 impl Runner {
@@ -145,8 +149,21 @@ impl Runner {
             return Err(Error::BadPath { path: cwd, why: "its name is not UTF-8".into() });
         }
         let deadline = Instant::now().checked_add(grant.timeout());
-        if grant.isolate() {
+        // A follow-up stays where its conversation is.
+        let isolate = grant.isolate() && options.resumes.is_none();
+        if isolate {
             Worktree::check(&cwd, deadline)?;
+        } else if grant.isolate()
+            && options.resumes.iter().all(|earlier| earlier.worktree.is_none())
+        {
+            let why =
+                "A check needs a worktree, and this conversation writes in place. Start a new run.";
+            return Err(Error::Unenforceable(why.into()));
+        }
+        if grant.shell().is_some() && self.server.is_none() {
+            return Err(Error::Unenforceable(
+                "A shell needs the MCP server of `depute`, and this program names none.".into(),
+            ));
         }
         let privacy = options.privacy.map_or_else(|| self.store.privacy(&cwd, &[]), Ok)?;
         let mut scope = Scope::new(grant, &privacy)?;
@@ -176,6 +193,7 @@ impl Runner {
             created_at: Timestamp::now(),
             started_at: None,
             notes: [grant.notes(), &options.notes].concat(),
+            checks: Vec::new(),
             owners: Vec::new(),
             ending: None,
         };
@@ -200,7 +218,12 @@ impl Runner {
             scope,
             revision: options.revision.filter(|_| grant.access() == Access::ReadOnly),
             terms: facts.has_conversations.then(|| StoredTerms(grant.follow_up())),
-            server: self.server.clone().filter(|_| grant.tools().contains(&Tool::Task)),
+            server: self
+                .server
+                .clone()
+                .filter(|_| grant.tools().contains(&Tool::Task) || grant.shell().is_some()),
+            shell: grant.shell().cloned(),
+            setup: options.setup.filter(|_| isolate),
             record,
             store: self.store.clone(),
             limits: self.limits,
@@ -209,7 +232,7 @@ impl Runner {
             attended: false,
             shared_copy: None,
             is_continuation: false,
-            isolate: grant.isolate(),
+            isolate,
         })))
     }
 
@@ -349,6 +372,7 @@ impl Job {
             instructions: self.instruction_names(),
             skills: job.skills.iter().map(|skill| skill.name.clone()).collect(),
             removed_env: call.withheld(job),
+            setup: spec.setup.clone(),
             writable: [&call.writable[..], &job.program.writable].concat(),
             command: [program].into_iter().chain(call.args).collect(),
         })

@@ -3,7 +3,7 @@
 use crate::limits::{DEFAULT_TIMEOUT, MAX_PROMPT_BYTES, MAX_TIMEOUT};
 use crate::rights::{Rights, rights};
 use crate::{Access, Agent, Grant, Host, Parent, Refusal, Request, TargetProfile};
-use crate::{model, needs, schema, target_choice, workspace};
+use crate::{commands, model, needs, schema, target_choice, workspace};
 
 /// Grants the least that `request`, `agent` and `parent` each allow, or says which rule refuses.
 pub fn decide(
@@ -24,13 +24,16 @@ pub fn decide(
     }
 
     let mut notes = Vec::new();
-    let Rights { role, access, tools, spawns, plan } =
-        rights(request, &agent.definition, parent, host, &mut notes)?;
+    let Rights { role, access, tools, spawns, plan, shell } =
+        rights(request, agent, parent, host, &mut notes)?;
     if access == Access::WorkspaceWrite {
         workspace::check_writable(&request.cwd, parent, host)?;
     } else if request.isolate && request.access != Some(Access::WorkspaceWrite) {
         return Err(Refusal::IsolatedReader);
     }
+
+    let check = commands::check(request, access, parent)?;
+    let runs_commands = check.is_some() || shell.is_some() || request.shell;
 
     let target = target_choice::choose(request, agent, host, &mut notes)?;
     target_choice::check_holds(target, &tools, host, &mut notes)?;
@@ -50,7 +53,9 @@ pub fn decide(
         spawns,
         depth: parent.depth + 1,
         plan,
-        isolate: request.isolate && access == Access::WorkspaceWrite,
+        isolate: (request.isolate || runs_commands) && access == Access::WorkspaceWrite,
+        check,
+        shell,
         model,
         thinking,
         schema: schema::choose(request, agent, parent, &mut notes)?.cloned(),

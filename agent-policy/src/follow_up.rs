@@ -30,8 +30,14 @@ impl Grant {
             web: self.tools.iter().any(|tool| tool.is_web()),
             isolate: false,
             add_dirs: self.add_dirs.clone(),
+            check: self.check.as_ref().map(|check| check.command.clone()),
+            rounds: self.check.as_ref().map(|check| check.rounds),
+            shell: false,
         };
-        FollowUp { agent: self.agent.clone(), terms }
+        // A person granted it for the conversation, so it holds whoever follows up.
+        let mut agent = self.agent.clone();
+        agent.preferences.shell = self.shell.is_some();
+        FollowUp { agent, terms }
     }
 }
 
@@ -46,6 +52,9 @@ impl FollowUp {
         }
         if asked.access > before.access {
             return Err(Refusal::MoreRights("write access"));
+        }
+        if asked.shell && !self.agent.preferences.shell {
+            return Err(Refusal::MoreRights("a shell"));
         }
         if asked.web && !before.web {
             return Err(Refusal::MoreRights("web access"));
@@ -68,8 +77,11 @@ impl FollowUp {
             narrowed.as_ref().is_none_or(|narrowed| narrowed.contains(tool))
                 && (!tool.writes() || access == Some(Access::WorkspaceWrite))
         });
+        let keeps_check = access == Some(Access::WorkspaceWrite) && asked.check.is_none();
         Ok(Request {
             prompt: asked.prompt,
+            check: asked.check.or(before.check.filter(|_| keeps_check)),
+            rounds: asked.rounds.or(before.rounds.filter(|_| keeps_check)),
             role,
             access,
             model: asked.model.or(before.model),
@@ -77,6 +89,7 @@ impl FollowUp {
             tools: Some(tools.into_iter().map(Tool::name).map(str::to_owned).collect()),
             timeout: asked.timeout.or(before.timeout),
             plan: asked.plan || before.plan,
+            shell: self.agent.preferences.shell,
             schema: asked.schema.or(before.schema),
             ..before
         })

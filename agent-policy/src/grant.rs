@@ -8,7 +8,7 @@ use std::{
 use agent_def::Spawns;
 use serde_json::Value;
 
-use crate::{Access, Agent, Parent, Role, Thinking, Tools};
+use crate::{Access, Agent, Check, Parent, Role, Shell, Thinking, Tool, Tools};
 
 /// What plan mode puts before the system prompt.
 pub const PLAN_MODE_PREFIX: &str = "Plan mode is active. You can read and search, and you cannot \
@@ -31,6 +31,8 @@ pub struct Grant {
     pub(crate) depth: u32,
     pub(crate) plan: bool,
     pub(crate) isolate: bool,
+    pub(crate) check: Option<Check>,
+    pub(crate) shell: Option<Shell>,
     pub(crate) model: Option<String>,
     pub(crate) thinking: Option<Thinking>,
     pub(crate) schema: Option<Value>,
@@ -107,6 +109,16 @@ impl Grant {
         self.isolate
     }
 
+    /// What must succeed when it says that it is done.
+    pub fn check(&self) -> Option<&Check> {
+        self.check.as_ref()
+    }
+
+    /// What its tool `shell` may run, if it has that.
+    pub fn shell(&self) -> Option<&Shell> {
+        self.shell.as_ref()
+    }
+
     /// The model, by the target's name for it. `None` is the target's default.
     pub fn model(&self) -> Option<&str> {
         self.model.as_deref()
@@ -134,14 +146,18 @@ impl Grant {
 
     /// The child as the caller of further runs.
     pub fn as_parent(&self) -> Parent {
+        // Part of a shell would be a whole one in a child with another definition.
+        let gives_shell = self.shell == Some(Shell::Any);
+        let tools = self.tools.iter().copied().filter(|tool| *tool != Tool::Shell || gives_shell);
         Parent {
+            gives_shell,
             depth: self.depth,
             spawns: self.spawns.clone(),
             blocked: vec![self.agent.definition.name.clone()],
             read_only: self.access == Access::ReadOnly,
             plan: self.plan,
             schema: None,
-            tools: Some(self.tools.clone()),
+            tools: Some(tools.collect()),
             cwd: Some(self.cwd.clone()),
             add_dirs: self.add_dirs.clone(),
             path_rules: Vec::new(),

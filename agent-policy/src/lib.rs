@@ -21,6 +21,7 @@
 //! # Ok::<(), agent_policy::Refusal>(())
 //! ```
 
+mod commands;
 mod credential;
 mod decide;
 mod follow_up;
@@ -43,6 +44,7 @@ mod words;
 mod workspace;
 
 pub use agent_def::{Definition, Family, Source, Spawns, Unsupported};
+pub use commands::{Check, DEFAULT_ROUNDS, Shell};
 pub use credential::holds_credential;
 pub use decide::decide;
 pub use follow_up::FollowUp;

@@ -32,6 +32,9 @@ pub struct Parent {
     /// The rules that bind it, when it is a run. They bind a child too.
     #[serde(default)]
     pub path_rules: Vec<PathRule>,
+    /// It may ask for a shell: it is a person, or a person has said so.
+    #[serde(default)]
+    pub gives_shell: bool,
 }
 
 impl Default for Parent {
@@ -47,6 +50,7 @@ impl Default for Parent {
             cwd: None,
             add_dirs: Vec::new(),
             path_rules: Vec::new(),
+            gives_shell: true,
         }
     }
 }

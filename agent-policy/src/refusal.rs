@@ -22,6 +22,12 @@ pub enum Refusal {
     OutsideParent { dir: PathBuf, parent: PathBuf },
     #[error("An isolated run is for making edits, and this one has no write access.")]
     IsolatedReader,
+    #[error("A check tests a writer's work, and this run has no write access.")]
+    CheckedReader,
+    #[error("The check can't be run: {0}.")]
+    BadCheck(&'static str),
+    #[error("This caller may not have commands run: only a person grants a shell.")]
+    NoShellToGive,
     #[error("A follow-up can't have {0}: the run that it continues didn't.")]
     MoreRights(&'static str),
     #[error("A follow-up can't change its conversation's {0}.")]
@@ -76,6 +82,8 @@ impl Refusal {
             | Self::PromptTooLong { .. }
             | Self::BadTimeout
             | Self::BadModel(_)
+            | Self::CheckedReader
+            | Self::BadCheck(_)
             | Self::IsolatedReader => RefusalKind::InvalidInput,
             _ => RefusalKind::Forbidden,
         }
@@ -104,7 +112,9 @@ impl Refusal {
             Self::UnsafeDirectory { .. } | Self::OutsideParent { .. } => {
                 "Choose the project's own folder as the working directory.".into()
             }
-            Self::IsolatedReader => "Also set `access` to workspace_write.".into(),
+            Self::IsolatedReader | Self::CheckedReader => "Also set `access` to workspace_write.".into(),
+            Self::BadCheck(_) => "Give a command as `check`, and at most 20 `rounds`.".into(),
+            Self::NoShellToGive => "Do without. The user can pass --allow-shell to `depute setup`, or set shell = true under [agents.NAME].".into(),
             Self::MoreRights(_) | Self::Unchangeable(_) => "Start a new run for that.".into(),
             Self::EmptyPrompt => "Say what the agent should do. It knows nothing else.".into(),
             Self::PromptTooLong { .. } => {
@@ -124,7 +134,7 @@ impl Refusal {
             Self::NothingInstalled(_) => {
                 "Install one and sign in, or set default_target in config.toml.".into()
             }
-            Self::NoTools(_) => "A run gets no MCP server's tool and no shell, the web only with `web`, and edits only with write access. Add `read` to its tools, or narrow the call to no tools to run it so.".into(),
+            Self::NoTools(_) => "A run gets no MCP server's tool, a shell only with `shell`, the web only with `web`, and edits only with write access. Add `read` to its tools, or narrow the call to no tools to run it so.".into(),
             Self::CannotNarrow(_) => "Add `read` to its tools, or choose another target.".into(),
             Self::CannotConfine(name) => format!(
                 "Use Linux 5.13 or newer with Landlock, or set confine = false under [targets.{name}] to let it read and write anywhere."

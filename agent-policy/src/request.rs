@@ -37,6 +37,13 @@ pub struct Request {
     pub isolate: bool,
     /// More directories that it may read, absolute and with links resolved.
     pub add_dirs: Vec<PathBuf>,
+    /// A command that must succeed when the writer is done. An empty one is none, whatever the
+    /// project's settings or an earlier run say.
+    pub check: Option<String>,
+    /// How often that runs at most. [`DEFAULT_ROUNDS`](crate::DEFAULT_ROUNDS) when absent.
+    pub rounds: Option<u32>,
+    /// Give it the tool `shell`, if its definition allows one.
+    pub shell: bool,
 }
 
 impl Request {
@@ -87,4 +94,6 @@ pub struct Preferences {
     pub model: Option<String>,
     /// How hard the model thinks.
     pub thinking: Option<Thinking>,
+    /// Its runs get the tool `shell`, whoever starts them.
+    pub shell: bool,
 }

@@ -3,7 +3,7 @@
 use agent_def::{Definition, Spawns};
 
 use crate::tool::{Meaning, Vocabulary};
-use crate::{Access, Host, Parent, Refusal, Request, Role, Tool, Tools};
+use crate::{Access, Agent, Host, Parent, Refusal, Request, Role, Shell, Tool, Tools};
 
 /// The note of an agent that could start others, under the default `max_depth`.
 pub const NOT_NESTED: &str = "can't start other agents (max_depth is 1)";
@@ -14,16 +14,17 @@ pub(crate) struct Rights {
     pub(crate) tools: Tools,
     pub(crate) spawns: Spawns,
     pub(crate) plan: bool,
+    pub(crate) shell: Option<Shell>,
 }
 
 pub(crate) fn rights(
     request: &Request,
-    definition: &Definition,
+    agent: &Agent,
     parent: &Parent,
     host: &Host,
     notes: &mut Vec<String>,
 ) -> Result<Rights, Refusal> {
-    let (names, max_depth) = (&host.vocabulary(), host.max_depth);
+    let (names, max_depth, definition) = (&host.vocabulary(), host.max_depth, &agent.definition);
     let role = role(request, definition, notes);
     let plan = request.plan || parent.plan;
     let wants_write = request.access == Some(Access::WorkspaceWrite);
@@ -53,10 +54,24 @@ pub(crate) fn rights(
             Tool::Read | Tool::Grep | Tool::Glob => true,
             Tool::Edit | Tool::Write => wants_write && !plan,
             Tool::WebFetch | Tool::WebSearch => request.web,
-            Tool::Task | Tool::SubmitResult => false,
+            Tool::Shell | Tool::Task | Tool::SubmitResult => false,
         };
         offered && permitted(tool) && within(&listed, tool)
     }));
+
+    if request.shell && !parent.gives_shell && !agent.preferences.shell {
+        return Err(Refusal::NoShellToGive);
+    }
+    let wants_shell = request.shell || agent.preferences.shell;
+    let shell = Shell::allowed_by(names, definition.tools.as_deref())
+        .filter(|_| wants_shell && !plan && permitted(Tool::Shell));
+    tools.extend(shell.as_ref().map(|_| Tool::Shell));
+    if wants_shell && shell.is_none() {
+        notes.push(format!(
+            "no shell ({})",
+            if plan { "plan mode" } else { "its tools don't allow one" }
+        ));
+    }
 
     let nobody = Spawns::Only(Vec::new());
     let mut spawns = definition.spawns.clone().unwrap_or(nobody.clone());
@@ -87,8 +102,8 @@ pub(crate) fn rights(
         notes.push("no web access (no web tool is allowed)".to_owned());
     }
     note_dropped(names, definition.tools.iter().chain(&request.tools).flatten(), &tools, notes);
-    note_denied_whole(names, &definition.disallowed_tools, notes);
-    Ok(Rights { role, access, tools, spawns, plan })
+    note_denied_whole(names, &definition.disallowed_tools, wants_shell, notes);
+    Ok(Rights { role, access, tools, spawns, plan, shell })
 }
 
 fn role(request: &Request, definition: &Definition, notes: &mut Vec<String>) -> Role {
@@ -112,6 +127,7 @@ fn refuse_writing(names: &Vocabulary, request: &Request, whom: String) -> Result
     }
     let may_write = |written: &&String| match names.meaning(written) {
         Meaning::Everything => false,
+        Meaning::Whole([Tool::Shell]) | Meaning::Part([Tool::Shell]) => !request.shell,
         Meaning::Whole(tools) | Meaning::Part(tools) => tools.iter().any(|tool| tool.writes()),
         Meaning::Foreign => true,
     };
@@ -144,7 +160,12 @@ fn note_dropped<'a>(
     }
 }
 
-fn note_denied_whole(names: &Vocabulary, disallowed: &[String], notes: &mut Vec<String>) {
-    let parts = disallowed.iter().filter(|name| matches!(names.meaning(name), Meaning::Part(_)));
+fn note_denied_whole(
+    names: &Vocabulary,
+    disallowed: &[String],
+    wants_shell: bool,
+    notes: &mut Vec<String>,
+) {
+    let parts = disallowed.iter().filter(|name| matches!(names.meaning(name), Meaning::Part(tools) if wants_shell || tools != [Tool::Shell]));
     notes.extend(parts.map(|name| format!("disallowing {name} removes that whole tool")));
 }

@@ -75,8 +75,8 @@ pub(crate) fn check_holds(
 ) -> Result<(), Refusal> {
     let name = &target.name;
     let is_missing = |tool: &&Tool| {
-        let is_own =
-            !matches!(tool, Tool::Task | Tool::SubmitResult) && !target.tool_names.is_empty();
+        let is_own = !matches!(tool, Tool::Shell | Tool::Task | Tool::SubmitResult)
+            && !target.tool_names.is_empty();
         is_own && target.tool_names.iter().all(|(known, _)| known != *tool)
     };
     let missing: Vec<_> = tools.iter().filter(is_missing).map(|tool| tool.name()).collect();

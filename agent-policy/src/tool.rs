@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-/// A tool that a child can be given. There is no shell among them, so no grant can hold one.
+/// A tool that a child can be given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Tool {
@@ -22,6 +22,8 @@ pub enum Tool {
     WebFetch,
     /// Searches the web.
     WebSearch,
+    /// Runs commands, in a sandbox beside the target. A target's own shell is never granted.
+    Shell,
     /// Starts other agents.
     Task,
     /// Returns a structured answer, in whatever way the target has.
@@ -33,9 +35,9 @@ pub type Tools = BTreeSet<Tool>;
 
 impl Tool {
     /// Every tool.
-    pub const ALL: [Self; 9] = {
+    pub const ALL: [Self; 10] = {
         use Tool::*;
-        [Read, Grep, Glob, Edit, Write, WebFetch, WebSearch, Task, SubmitResult]
+        [Read, Grep, Glob, Edit, Write, WebFetch, WebSearch, Shell, Task, SubmitResult]
     };
 
     /// Its name in depute's own vocabulary.
@@ -48,6 +50,7 @@ impl Tool {
             Self::Write => "write",
             Self::WebFetch => "web_fetch",
             Self::WebSearch => "web_search",
+            Self::Shell => "shell",
             Self::Task => "task",
             Self::SubmitResult => "submit_result",
         }
@@ -73,7 +76,7 @@ pub(crate) enum Meaning {
     Whole(&'static [Tool]),
     /// Part of these tools, as in `Edit(docs/**)`, which not every target can express.
     Part(&'static [Tool]),
-    /// A shell, an MCP server's tool, or anything else that is never granted.
+    /// An MCP server's tool, or anything else that is never granted.
     Foreign,
 }
 
@@ -81,7 +84,7 @@ pub(crate) enum Meaning {
 pub(crate) struct Vocabulary(pub(crate) Vec<&'static (Tool, &'static str)>);
 
 /// A name without its case and its separators.
-fn key_of(name: &str) -> String {
+pub(crate) fn key_of(name: &str) -> String {
     name.trim().to_ascii_lowercase().replace(['_', '-'], "")
 }
 
@@ -105,6 +108,8 @@ impl Vocabulary {
             "webfetch" | "fetch" | "web/fetch" => &[WebFetch],
             "websearch" | "googlewebsearch" => &[WebSearch],
             "web" => &[WebFetch, WebSearch],
+            "bash" | "shell" | "runshellcommand" | "shelltool" | "execute" | "runcommands"
+            | "runinterminal" => &[Shell],
             // Their parentheses name agents, which the definition's `spawns` already holds.
             "task" | "agent" | "invokeagent" | "spawnagent" => return Meaning::Whole(&[Task]),
             "submitresult" | "structuredoutput" => &[SubmitResult],

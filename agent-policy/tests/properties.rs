@@ -21,9 +21,9 @@ const NAMES: [(&str, Option<Tool>); 19] = [
     ("WebFetch", Some(Tool::WebFetch)),
     ("google_web_search", Some(Tool::WebSearch)),
     ("Task", Some(Tool::Task)),
-    ("Bash", None),
+    ("Bash", Some(Tool::Shell)),
     ("Bash(git log:*)", None),
-    ("run_shell_command", None),
+    ("run_shell_command", Some(Tool::Shell)),
     ("mcp__files__write", None),
     ("Edit(docs/**)", None),
     ("*", None),
@@ -49,9 +49,9 @@ prop_compose! {
     fn request()(
         role in sometimes(select(vec![Role::Worker, Role::Reviewer, Role::Advisor])),
         access in select(vec![None, Some(Access::ReadOnly), Some(Access::WorkspaceWrite)]),
-        tools in sometimes(list(14)), plan in rarely(), web in any::<bool>(),
+        tools in sometimes(list(14)), plan in rarely(), web in any::<bool>(), shell in any::<bool>(),
     ) -> Request {
-        Request { role, access, tools, plan, web, target: Some("local".into()), ..Request::new("go", "/p") }
+        Request { role, access, tools, plan, web, shell, target: Some("local".into()), ..Request::new("go", "/p") }
     }
 }
 
@@ -70,10 +70,10 @@ prop_compose! {
 
 prop_compose! {
     fn parent()(
-        depth in 0..3_u32, read_only in rarely(), plan in rarely(),
-        tools in sometimes(subsequence(Tool::ALL.to_vec(), 0..9)),
+        depth in 0..3_u32, read_only in rarely(), plan in rarely(), gives_shell in any::<bool>(),
+        tools in sometimes(subsequence(Tool::ALL.to_vec(), 0..10)),
     ) -> Parent {
-        Parent { depth, read_only, plan, tools: tools.map(Tools::from_iter), ..Parent::default() }
+        Parent { depth, read_only, plan, gives_shell, tools: tools.map(Tools::from_iter), ..Parent::default() }
     }
 }
 
@@ -91,12 +91,14 @@ fn must_refuse(request: &Request, agent: &Agent, parent: &Parent, max_depth: u32
     let wants_to_write = request.access == Some(Access::WorkspaceWrite);
     let may_write = |name: &String| {
         let (_, tool) = NAMES.iter().find(|(known, _)| known == name).expect("it was generated");
-        name != "*" && tool.is_none_or(Tool::writes)
+        let is_a_shell = name.starts_with("Bash") || *tool == Some(Tool::Shell);
+        if is_a_shell { !request.shell } else { name != "*" && tool.is_none_or(Tool::writes) }
     };
     let is_a_reader = !is_worker(request, agent) || agent.definition.read_only;
     parent.depth >= max_depth
         || (parent.spawns != Spawns::Any && parent.spawns != Spawns::from_list(&agent.called))
         || (is_a_reader && (wants_to_write || request.tools.iter().flatten().any(may_write)))
+        || (request.shell && !parent.gives_shell)
         || (wants_to_write && (parent.read_only || parent.plan))
 }
 
@@ -116,7 +118,7 @@ proptest! {
         let may_write = request.access == Some(Access::WorkspaceWrite)
             && is_worker && !own.read_only && !parent.read_only && !plan;
 
-        // `Tool::ALL` has no shell, so this also shows that no name can bring one in.
+        let has_part_of_a_shell = |list: &[String]| list.contains(&"Bash(git log:*)".into());
         for tool in Tool::ALL {
             let by_all = request.tools.as_deref().is_none_or(|list| names(list, tool))
                 && parent.tools.as_ref().is_none_or(|tools| tools.contains(&tool))
@@ -129,9 +131,12 @@ proptest! {
                 Tool::WebFetch | Tool::WebSearch => by_all && listed && request.web,
                 Tool::Task => by_all && !plan && grant.depth() < max_depth
                     && own.spawns.as_ref().is_some_and(|spawns| *spawns != Spawns::from_list("")),
+                Tool::Shell => by_all && request.shell && !plan && !has_part_of_a_shell(&own.disallowed_tools)
+                    && (listed || own.tools.as_deref().is_some_and(has_part_of_a_shell)),
                 Tool::SubmitResult => true,
             };
             prop_assert_eq!(grant.tools().contains(&tool), expected, "{:?}", tool);
+            prop_assert!(tool != Tool::Shell || (grant.shell() == Some(&agent_policy::Shell::Any)) == (expected && listed));
         }
         let writes = grant.tools().iter().any(|tool| tool.writes());
         prop_assert_eq!(grant.access() == Access::WorkspaceWrite, writes);

@@ -89,10 +89,10 @@ impl Depute {
 
 /// A definition that discovery found, as policy wants it.
 pub(crate) fn for_policy(entry: Entry, called: &str) -> Agent {
-    let Override { target, model, thinking, .. } = entry.overrides;
+    let Override { target, model, thinking, shell, .. } = entry.overrides;
     let thinking = thinking.and_then(|level| level.parse().ok());
     Agent {
-        preferences: Preferences { target, model, thinking },
+        preferences: Preferences { target, model, thinking, shell },
         called: called.to_owned(),
         source: entry.source,
         family: entry.family,

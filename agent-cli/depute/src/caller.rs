@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use agent_def::Spawns;
-use agent_exec::{Environment, NestedCaller, RunId, Store};
-use agent_policy::Parent;
+use agent_exec::{Environment, NestedCaller, RunId, ShellTool, Store};
+use agent_policy::{Parent, Tool};
 use depute_targets::DRIVERS;
 use serde_json::Value;
 
@@ -23,6 +23,10 @@ pub struct Caller {
     run: Option<RunId>,
     /// For a model: the directories that it may name.
     roots: Option<Vec<PathBuf>>,
+    /// For a model: a person lets it ask for a shell.
+    is_allowed_shell: bool,
+    /// For a supervised run: its own shell.
+    shell: Option<ShellTool>,
 }
 
 impl Caller {
@@ -43,14 +47,22 @@ impl Caller {
                 .collect(),
             ..Parent::default()
         };
-        Self { env, dir: None, parent, run: None, roots: None }
+        Self {
+            env,
+            dir: None,
+            parent,
+            run: None,
+            roots: None,
+            is_allowed_shell: false,
+            shell: None,
+        }
     }
 
     /// Acts for the run `id`, with its rights. Only a process that its supervisor started may.
     pub fn for_supervised_run(self, id: &str) -> Result<Self> {
         let store = Store::with_environment(Places::find(&self.env)?.state, self.env.clone());
-        let NestedCaller { run_id, parent } = NestedCaller::of_supervised_run(&store, id)?;
-        Ok(Self { parent, run: Some(run_id), ..self })
+        let NestedCaller { run_id, parent, shell } = NestedCaller::of_supervised_run(&store, id)?;
+        Ok(Self { is_allowed_shell: parent.gives_shell, parent, run: Some(run_id), shell, ..self })
     }
 
     /// Works in `dir`, unless an order names another directory.
@@ -73,6 +85,12 @@ impl Caller {
     pub fn read_only(mut self) -> Self {
         self.parent.read_only = true;
         self
+    }
+
+    /// May ask for a shell, though it is a model.
+    #[must_use]
+    pub fn allowing_shell(self) -> Self {
+        Self { is_allowed_shell: self.is_allowed_shell || self.run.is_none(), ..self }
     }
 
     /// Is in plan mode, and so is every run that it starts.
@@ -131,12 +149,23 @@ impl Caller {
         self.run.as_ref()
     }
 
+    /// The shell of the run that it acts for, if that has one.
+    pub fn shell(&self) -> Option<&ShellTool> {
+        self.shell.as_ref()
+    }
+
+    /// False for a run that may start no other.
+    pub fn delegates(&self) -> bool {
+        self.parent.tools.as_ref().is_none_or(|tools| tools.contains(&Tool::Task))
+    }
+
     /// Its rights, as policy takes them.
     pub(crate) fn parent(&self) -> Parent {
         // Below the cap a child has the tools that its supervisor serves, and no other way.
         let is_unsupervised = self.run.is_none() && agent_exec::inside_a_run(&self.env);
         Parent {
             depth: if is_unsupervised { u32::MAX } else { self.parent.depth },
+            gives_shell: self.parent.gives_shell && (self.is_allowed_shell || !self.is_model()),
             ..self.parent.clone()
         }
     }

@@ -58,7 +58,7 @@ pub fn examine(caller: Caller) -> Result<Vec<Check>> {
     }];
     match Depute::open(caller) {
         Ok(depute) => {
-            checks.extend([settings(&depute), state(&depute)]);
+            checks.extend([commands(&depute), settings(&depute), state(&depute)]);
             checks.extend(deny_rules(&depute)?);
             checks.extend(targets(&depute));
             checks.extend(agent_files(&depute)?);
@@ -69,6 +69,30 @@ pub fn examine(caller: Caller) -> Result<Vec<Check>> {
         ),
     }
     Ok(checks)
+}
+
+fn commands(depute: &Depute) -> Check {
+    let tried = depute
+        .runner
+        .detach
+        .program()
+        .and_then(|program| depute.runs.store().examine_sandbox(program));
+    match tried {
+        Ok(None) => Check::ok("commands", "checks and the shell run in namespaces of their own"),
+        Ok(Some(why)) => Check::ok(
+            "commands",
+            format!("checks and the shell run without namespaces ({why})"),
+        )
+        .needs(
+            Status::Warning,
+            format!(
+                "Allow user namespaces. Until then dependencies are copied for them, and {}.",
+                agent_exec::enclosure_limits()
+            ),
+        ),
+        Err(error) => Check::ok("commands", &error)
+            .needs(Status::Warning, error.hint().unwrap_or("Do without --check and --shell.")),
+    }
 }
 
 fn settings(depute: &Depute) -> Check {

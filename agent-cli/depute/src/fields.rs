@@ -130,6 +130,15 @@ pub const FIELDS: &[Field] = &[
     Field::new("isolate", Takes::Switch(|order, on| order.request.isolate = on))
         .flag("isolate", "", "Write in a git worktree, for `diff` and `apply` afterwards")
         .parameter("isolate", "Write in a worktree, to apply later. Needs workspace_write"),
+    Field::new("check", Takes::Text(|order, line| order.request.check = Some(line)))
+        .flag("check", "COMMAND", "Run this in a sandbox when the writer is done, and hand a failure back to it. The writer is isolated")
+        .parameter("check", "A command that must pass when the writer is done, such as the tests. Isolates it"),
+    Field::new("rounds", Takes::Number(|order, text| set(&mut order.request.rounds, text.parse().map_err(|_| "it must be a whole number"))))
+        .flag("rounds", "N", "How often the check runs at most. The default is 3")
+        .parameter("rounds", "The most checks. Default 3"),
+    Field::new("shell", Takes::Switch(|order, on| order.request.shell = on))
+        .flag("shell", "", "Let it run commands in a sandbox, with no network. A writer is isolated")
+        .parameter("shell", "Let it run sandboxed commands, if the user allows that"),
     Field::new("role", Takes::Word(Role::NAMES, |order, word| set(&mut order.request.role, word.parse())))
         .flag("role", "ROLE", "worker, reviewer or advisor. The stricter of this and the agent's holds")
         .parameter("role", "Only a worker can write"),

@@ -14,7 +14,7 @@ use depute_worktree::{DiffSpec, Reason, ReviewDiff, ReviewOptions, project_root,
 use crate::agents::for_policy;
 use crate::briefing::Briefing;
 use crate::material::{MAX_DIFF_BYTES, Material, omissions};
-use crate::{Depute, Job, Kind, Order, Problem, Result, findings, span};
+use crate::{Depute, Job, Kind, Order, Problem, Result, findings, projects, span};
 
 const DEFAULT_AGENT: &str = "task";
 
@@ -101,6 +101,17 @@ impl<'a> Intake<'a> {
         }
 
         let privacy = self.privacy(&request.cwd)?;
+        if resumes.is_none()
+            && caller.run().is_none()
+            && request.access == Some(Access::WorkspaceWrite)
+        {
+            let project = projects::settings_for(
+                &depute.settings.projects,
+                (&request.cwd, &privacy),
+                &caller.environment().home(),
+            );
+            (request.check, options.setup) = (request.check.or(project.check), project.setup);
+        }
         let deadline = span::deadline(request.timeout.unwrap_or(DEFAULT_TIMEOUT));
         let mut material = Material::new(std::mem::take(&mut request.prompt));
         let mut change = None;

@@ -16,6 +16,7 @@ mod new_agent;
 mod order;
 mod problem;
 mod product;
+mod projects;
 mod registration;
 pub mod review;
 mod runs;
@@ -24,7 +25,7 @@ pub mod span;
 mod started;
 mod starting;
 
-pub use agent_exec::{Environment, Image, Mode, Server, relay};
+pub use agent_exec::{Environment, Image, Mode, Ran, SHELL_TIMEOUT, Server, ShellTool, relay};
 pub use agent_policy::{
     Access, DEFAULT_TIMEOUT, Grant, NOT_NESTED, Refusal, Request, Role, Thinking,
 };
@@ -34,13 +35,14 @@ pub use job::{Job, Tasks};
 pub use order::{Attachment, Content, Order, ReviewOptions, names_in};
 pub use problem::{Exit, Kind, Problem, Result};
 pub use product::Depute;
+pub use projects::ProjectSettings;
 pub use registration::{Registered, SERVER_NAME, mcp_clients};
 pub use runs::Runs;
 pub use settings::{Places, Settings};
 pub use started::Started;
 
-/// Takes over the process, and never returns, if it was started to supervise a run, a batch or a
-/// review. Otherwise it changes nothing. Call it first in `main`.
+/// Takes over the process, and never returns, if it was started to supervise a run, a batch, a
+/// review or a command. Otherwise it changes nothing. Call it first in `main`.
 pub fn serve_if_asked() {
     agent_exec::serve_with(review::coordinate);
 }
@@ -49,9 +51,9 @@ pub fn serve_if_asked() {
 pub mod store {
     pub use agent_admission::Snapshot;
     pub use agent_exec::{
-        Activity, Applied, Batch, BatchTask, Changes, Ending, Error, Event, Failure, FailureKind,
-        Limits, LogReader, Outcome, RETENTION, Record, RunId, RunView, Settled, State, Store,
-        Subject, Swept, Usage,
+        Activity, Applied, Batch, BatchTask, Changes, CheckRound, Ending, Error, Event, Failure,
+        FailureKind, Limits, LogReader, Outcome, RETENTION, Record, RunId, RunView, Settled, State,
+        Store, Subject, Swept, Usage,
     };
 }
 

@@ -179,7 +179,7 @@ impl From<Error> for Problem {
             | Error::Git { bad_input: true, .. } => Kind::InvalidInput,
             Error::Unreachable(_) => Kind::StateUnreachable,
             Error::Damaged { .. } | Error::TooNew { .. } => Kind::Damaged,
-            Error::Git { .. } | Error::System(_) => Kind::System,
+            Error::Git { .. } | Error::NoSandbox(_) | Error::System(_) => Kind::System,
         };
         let retry_after = if let Error::Busy(busy) = &error { busy.retry_after() } else { None };
         Self {

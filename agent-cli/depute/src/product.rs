@@ -1,10 +1,12 @@
 //! The libraries, composed for one user on one machine.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use agent_discovery::Roots;
-use agent_exec::{Detach, Runner, Server, Targets};
-use agent_policy::Host;
+use agent_exec::{Detach, Record, Runner, Server, Targets};
+use agent_policy::{Host, Refusal};
 use depute_worktree::{GitDirs, project_root};
 
 use crate::{Caller, Places, Problem, Result, Runs, Settings};
@@ -58,11 +60,24 @@ impl Depute {
     }
 
     /// Lets children start others, as deep as the user's `max_depth` allows. `server` is the
-    /// command line of `depute mcp`. Without this no child starts another.
+    /// command line of `depute mcp`. Without this no child starts another, and none has a shell.
     #[must_use]
     pub fn with_nested_runs(mut self, server: Server) -> Self {
         (self.runner.server, self.host.max_depth) = (Some(server), self.settings.max_depth());
         self
+    }
+
+    /// The process that runs a program with its arguments in the sandbox of an isolated run, and
+    /// what its user should know. It exits as that program does.
+    pub fn command_in(&self, run: &Record, words: &[OsString]) -> Result<(Command, Vec<String>)> {
+        let parent = self.caller().parent();
+        parent.check_depth(self.host.max_depth)?;
+        parent.check_may_write()?;
+        self.caller().check_reach(&run.cwd)?;
+        if !parent.gives_shell {
+            return Err(Refusal::NoShellToGive.into());
+        }
+        Ok(self.runs.store().command_in(run, self.runner.detach.program()?, words)?)
     }
 
     /// The stored runs.

@@ -9,6 +9,7 @@ use agent_exec::{Environment, Limits, TargetSettings};
 use agent_policy::Thinking;
 use serde::Deserialize;
 
+use crate::projects::{ProjectSettings, folder};
 use crate::{Kind, Problem, Result};
 
 const PLAIN_WORDS: [(&str, &str); 4] = [
@@ -70,6 +71,8 @@ pub struct Settings {
     pub targets: BTreeMap<String, TargetSettings>,
     /// The `[agents.NAME]` tables.
     pub agents: BTreeMap<String, Override>,
+    /// The `[projects."PATH"]` tables.
+    pub projects: BTreeMap<String, ProjectSettings>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -109,7 +112,13 @@ impl Settings {
             let level = agent.thinking.as_deref().map(str::parse::<Thinking>).transpose();
             level.map_err(|error| broken(format!(": agents.{name}.thinking"), &error))?;
         }
-        Ok(settings)
+        match settings.projects.keys().find(|name| folder(name, Path::new("/")).is_none()) {
+            Some(name) => Err(broken(
+                format!(": projects.{name:?}"),
+                &"it must be an absolute path, or begin with ~",
+            )),
+            None => Ok(settings),
+        }
     }
 
     /// The bounds on all runs.

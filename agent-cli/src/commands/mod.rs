@@ -6,6 +6,7 @@ mod changes;
 mod doctor;
 mod dry_run;
 mod events;
+mod exec;
 mod gc;
 mod globals;
 mod logs;
@@ -49,6 +50,7 @@ pub(crate) fn dispatch(command: Command, dir: Option<PathBuf>, format: Format) -
         Command::Runs(args) => runs::list(&args, globals),
         Command::Top => crate::top::open(&globals.runs()?, globals.json),
         Command::Diff(args) => changes::diff(&args.id, globals),
+        Command::Exec(args) => exec::run(&args, globals),
         Command::Apply(args) => changes::apply(args, globals),
         Command::Undo(args) => changes::undo(args, globals),
         Command::Discard(args) => changes::discard(&args.id, globals),

@@ -60,7 +60,9 @@ fn drop_placeholders(tool: Tool, arguments: &mut Map<String, Value>) {
         }
         match name.as_str() {
             _ if !is_blank(value) => {
-                !(tool.starts() && name == "timeout" && value.as_f64() == Some(0.0))
+                !(tool.starts()
+                    && ["timeout", "rounds"].contains(&&**name)
+                    && value.as_f64() == Some(0.0))
             }
             "diff" => !(is_filled_in && has_task),
             "allowed_tools" => !is_filled_in,

@@ -20,8 +20,8 @@ use tokio::sync::mpsc;
 use super::Session;
 
 use super::calls::{Call, Update};
-use super::catalog;
 use super::tools::{self, Tool};
+use super::{catalog, shell};
 
 /// The name of the one question that a reply may ask.
 const ROOTS: &str = "roots";
@@ -101,8 +101,13 @@ impl ServerHandler for Handler {
         _page: Option<PaginatedRequestParams>,
         _context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let agents = catalog::digest(&self.session);
-        let tools = serde_json::from_value(tools::all(&self.session.prefix, &agents));
+        let caller = self.session.runs.caller();
+        let own = caller
+            .delegates()
+            .then(|| tools::all(&self.session.prefix, &catalog::digest(&self.session)));
+        let tools = serde_json::from_value(
+            own.into_iter().flatten().chain(caller.shell().map(shell::description)).collect(),
+        );
         tools.map(ListToolsResult::with_all_items).map_err(internal)
     }
 
@@ -111,7 +116,22 @@ impl ServerHandler for Handler {
         mut request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool = request.name.strip_prefix(&self.session.prefix).and_then(Tool::named);
+        let caller = self.session.runs.caller();
+        if let Some(own) = caller.shell().filter(|_| request.name == shell::NAME) {
+            let call =
+                shell::call(own.clone(), caller.clone(), request.arguments.unwrap_or_default());
+            let result = context
+                .ct
+                .run_until_cancelled(call)
+                .await
+                .ok_or_else(|| internal("The call was abandoned."))?;
+            return result.map(Into::into).map_err(internal);
+        }
+        let tool = request
+            .name
+            .strip_prefix(&self.session.prefix)
+            .and_then(Tool::named)
+            .filter(|_| caller.delegates());
         let unknown =
             || ErrorData::invalid_params(format!("Unknown tool {:?}.", request.name), None);
         let tool = tool.ok_or_else(unknown)?;

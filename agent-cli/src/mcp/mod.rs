@@ -10,6 +10,7 @@ mod handler;
 mod open_files;
 mod page;
 mod session;
+mod shell;
 mod start;
 mod tools;
 mod transport;
@@ -39,6 +40,7 @@ pub(crate) fn serve(caller: Caller, args: args::Mcp) -> Result<Exit> {
         None => {
             let schema = args.schema.as_deref().map(read_data).transpose()?;
             let caller = schema.into_iter().fold(caller, Caller::with_schema);
+            let caller = if args.allow_shell { caller.allowing_shell() } else { caller };
             if args.plan { caller.planning() } else { caller }
         }
     };

@@ -103,6 +103,15 @@ pub(super) fn summary(store: &Store, record: &Record, room: usize) -> Value {
     let aside = room / 10;
     abridge(&mut view.changed_files, aside);
     abridge(&mut view.notes, aside.max(200));
+    // The log has all of it.
+    let last = view.checks.len();
+    for (round, check) in (1..).zip(&mut view.checks) {
+        let kept = if round == last { aside } else { 0 };
+        check
+            .output
+            .drain(..check.output.ceil_char_boundary(check.output.len().saturating_sub(kept)));
+        check.command = shorten(&check.command, 100);
+    }
     let start = view.progress.len().saturating_sub(room / 4);
     view.progress.drain(..view.progress.ceil_char_boundary(start));
     if let Some(error) = view.error.as_mut().filter(|error| error.message.len() > room / 2) {

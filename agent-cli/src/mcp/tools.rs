@@ -46,7 +46,7 @@ impl Tool {
             Self::Start => format!(
                 "Hand one bounded job to another coding agent. It starts cold, knowing nothing of \
                  this conversation, so put all it needs in the prompt. It is read-only unless given \
-                 access, and can't run commands for you. The result is not pushed to you: set \
+                 access, and runs no command but its `check`. The result is not pushed to you: set \
                  `wait`, or fetch it with {prefix}agent_wait. Don't prescribe an answer format to an \
                  agent marked [json]: that clashes with its schema.\n{agents}"
             ),
@@ -185,7 +185,7 @@ fn parameter(field: &Field) -> Option<(String, Value)> {
 }
 
 /// Every tool. `agents` is the list of agents that ends the description of `agent_start`.
-pub(super) fn all(prefix: &str, agents: &str) -> Value {
+pub(super) fn all(prefix: &str, agents: &str) -> Vec<Value> {
     let describe = |tool: Tool| {
         let mut entry = json!({
             "name": format!("{prefix}{}", tool.name()),

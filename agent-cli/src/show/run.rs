@@ -1,7 +1,7 @@
 //! One run, for a person.
 
 use depute::review::{Format, ReviewResult};
-use depute::store::{Changes, FailureKind, Record, RunView, State, Store, Usage};
+use depute::store::{Changes, CheckRound, FailureKind, Record, RunView, State, Store, Usage};
 use depute::{Exit, Result, findings, span};
 use serde_json::Value;
 
@@ -46,9 +46,15 @@ pub(crate) fn spending(record: &Record) -> [String; 2] {
         .map(Option::unwrap_or_default)
 }
 
-/// The title, marked while the run's changes wait to be applied.
+/// The title, marked with a live run's latest check, or while its changes wait to be applied.
 pub(crate) fn marked_title(store: &Store, record: &Record) -> String {
     let pending = store.changes(record).is_ok_and(|changes| changes == Some(Changes::Pending));
+    if record.ending.is_none()
+        && let Some(last) = record.checks.last()
+    {
+        let result = if last.exit_code.is_some_and(|code| code != 0) { " failed" } else { "" };
+        return format!("[check {}{result}] {}", record.checks.len(), record.title);
+    }
     if pending { format!("[to apply] {}", record.title) } else { record.title.clone() }
 }
 
@@ -64,6 +70,20 @@ fn files(paths: &[String]) -> String {
     }
 }
 
+/// A line for each round.
+fn checks(view: &RunView) -> String {
+    let line = |(round, check): (u32, &CheckRound)| {
+        let result = match check.exit_code {
+            Some(0) => "passed".to_owned(),
+            Some(code) => format!("failed with exit code {code}"),
+            None if view.state.is_final() => "did not finish".to_owned(),
+            None => "is running".to_owned(),
+        };
+        format!("{round} {result}: {}\n", depute::text::shorten(&check.command, 100))
+    };
+    (1..).zip(&view.checks).map(line).collect()
+}
+
 /// Everything but the answer.
 pub(crate) fn status(record: &Record, view: &RunView) -> String {
     let error = view.error.as_ref().map(|e| format!("{}: {}", failure_kind(e.kind), e.message));
@@ -76,6 +96,7 @@ pub(crate) fn status(record: &Record, view: &RunView) -> String {
         ("directory", view.cwd.display().to_string()),
         ("time", duration(record)),
         ("usage", usage(view.usage)),
+        ("checks", checks(view)),
         ("error", error.unwrap_or_default()),
         ("changed", files(&view.changed_files)),
         ("worktree", view.worktree.as_ref().map(|p| p.display().to_string()).unwrap_or_default()),
@@ -127,7 +148,7 @@ pub(crate) fn trouble(record: &Record) -> Option<(String, String)> {
 /// What a writer left behind, and the next step.
 pub(crate) fn aftermath(view: &RunView) -> Vec<String> {
     let id = &view.run_id;
-    let mut lines = Vec::new();
+    let mut lines = Vec::from_iter(checks(view).lines().last().map(|last| format!("check {last}")));
     if !view.changed_files.is_empty() {
         lines.push(format!("changed: {}", files(&view.changed_files)));
     }

@@ -19,6 +19,8 @@ macro_rules! on_each_cli {
 mod answers;
 mod boundary;
 mod briefing;
+#[cfg(target_os = "linux")]
+mod checks;
 mod codex;
 mod codex_sandbox;
 mod deny_rules;

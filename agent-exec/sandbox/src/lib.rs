@@ -3,6 +3,7 @@
 //! [`Rules`] say what is writable, read-only and hidden. Everything else can be read and not
 //! written. [`confinement`] says what this machine enforces them with, and
 //! [`Rules::command`] gives a [`Command`](std::process::Command) whose whole process tree is bound.
+//! An [`Enclosure`] is the stricter kind, for code that nobody has read.
 //!
 //! ```
 //! use depute_sandbox::Rules;
@@ -18,10 +19,12 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod enclosure;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod native;
 mod rules;
 
-pub use native::{confinement, has_exceptions};
+pub use enclosure::{Enclosure, Mount};
+pub use native::{confinement, enclosure_limits, has_exceptions, has_namespaces};
 pub use rules::Rules;

@@ -1,10 +1,11 @@
 //! macOS: Seatbelt. Of the rules on one operation, the last that matches holds.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::Enclosure;
 use crate::rules::{Access, Layout};
 
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
@@ -22,6 +23,71 @@ const ASK_NOBODY: &str = "
 /// The folder is matched by a pattern, since asking for its name may start threads in the caller.
 const USE_KEYCHAINS: &str = r#"
     (allow file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/C/mds(/|$)"))"#;
+
+/// What an enclosure refuses besides: the network, the system's services but for the list of users,
+/// and a look at the variables of other processes.
+const CLOSED: &str = r#"
+    (allow file-read-data (literal "/"))
+    (deny network* mach-lookup process-info*)
+    (deny sysctl-read (sysctl-name-prefix "kern.procargs"))
+    (allow process-info* (target same-sandbox))
+    (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))"#;
+
+const USE_NETWORK: &str = r#"
+    (allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
+    (allow mach-lookup (global-name "com.apple.trustd.agent")
+        (global-name "com.apple.SystemConfiguration.configd"))"#;
+
+const OWN_SOCKETS: &str = "
+    (allow network-bind network-inbound (local unix-socket (subpath PATH)))
+    (allow network-outbound (remote unix-socket (subpath PATH)))";
+
+/// What every program needs to start.
+pub(crate) const SYSTEM: [&str; 12] = [
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/etc",
+    "/System",
+    "/Library/Apple",
+    "/var/db/timezone",
+    "/var/select",
+    "/dev/null",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/fd",
+];
+
+/// Whether an enclosure with mounts is worth trying here.
+pub fn has_namespaces() -> bool {
+    false
+}
+
+/// How an enclosure without mounts falls short of one with them on this system.
+pub fn enclosure_limits() -> String {
+    "they can't serve on localhost".to_owned()
+}
+
+pub(crate) fn enclosed(
+    enclosure: &Enclosure,
+    _named: &[PathBuf],
+    mut layout: Layout,
+    program: &OsStr,
+    cwd: &Path,
+) -> io::Result<Command> {
+    if enclosure.mounts.is_some() {
+        return Err(io::ErrorKind::Unsupported.into());
+    }
+    // `/System` holds the user's own volume too.
+    layout.0.insert("/System/Volumes/Data".into(), Access::Hidden);
+    layout.0.extend(["/dev/null", "/dev/fd"].map(|device| (device.into(), Access::Write)));
+    let network = if enclosure.network { USE_NETWORK } else { "" };
+    let sockets = layout.with(Access::Write).map(|dir| (dir, OWN_SOCKETS.to_owned()));
+    let last = [(Path::new("/"), [CLOSED, network].concat())].into_iter().chain(sockets);
+    let mut command = sandboxed(program.as_ref(), &layout, last.collect());
+    command.current_dir(cwd);
+    Ok(command)
+}
 
 /// What this kernel confines a command with, if anything.
 pub fn confinement() -> Option<String> {
@@ -51,6 +117,11 @@ pub(crate) fn command(
     layout: &Layout,
     _replaceable: &Layout,
 ) -> io::Result<Command> {
+    Ok(sandboxed(program, layout, Vec::new()))
+}
+
+/// `last` are rules that outrank the layout's, each with what its `PATH` stands for.
+fn sandboxed<'a>(program: &Path, layout: &'a Layout, last: Vec<(&'a Path, String)>) -> Command {
     let mut profile = [WRITE_NOTHING, "(deny file-link)", ASK_NOBODY].concat();
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
     if home.is_some_and(|home| layout.access(&home.join("Library/Keychains")) != Access::Hidden) {
@@ -66,12 +137,12 @@ pub(crate) fn command(
 
     let mut command = Command::new(SANDBOX_EXEC);
     // Paths go in as parameters, so that none is ever read as part of the profile.
-    for (number, (path, rule)) in accesses.chain(pins).enumerate() {
+    for (number, (path, rule)) in accesses.chain(pins).chain(last).enumerate() {
         profile += &rule.replace("PATH", &format!("(param \"P{number}\")"));
         command
             .arg("-D")
             .arg(OsString::from_iter([format!("P{number}=").as_ref(), path.as_os_str()]));
     }
     command.arg("-p").arg(profile).arg(program);
-    Ok(command)
+    command
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 
 /// Each path stands for all below it too, and the rule on the longest path holds. A path that does
 /// not exist has no effect.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Rules {
     /// These can be read and written.
     pub writable: Vec<PathBuf>,
@@ -53,7 +53,7 @@ impl Rules {
 }
 
 impl Layout {
-    fn of(rules: &Rules) -> Self {
+    pub(crate) fn of(rules: &Rules) -> Self {
         let real = |paths: &[PathBuf]| {
             paths.iter().flat_map(|path| path.canonicalize()).collect::<Vec<_>>()
         };

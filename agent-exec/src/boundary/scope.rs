@@ -27,7 +27,49 @@ pub(crate) struct Scope {
     writes: bool,
 }
 
+/// What a scan must know of whom the boundary is for.
+struct Reader<'a> {
+    /// The user's own tree is within its reach, though it works in a copy.
+    reaches_original: bool,
+    /// It is to be given that tree.
+    is_given_original: bool,
+    no_shell: bool,
+    program: &'a Path,
+    readable: &'a [PathBuf],
+    system: Vec<PathBuf>,
+}
+
 impl Scope {
+    /// For a person's command in the worktree of a run that has ended.
+    pub(crate) fn of_a_person(privacy: &Privacy, added: Vec<PathBuf>) -> Self {
+        Self {
+            root: privacy.root.clone(),
+            added,
+            needed: Vec::new(),
+            rules: privacy.rules.iter().cloned().collect(),
+            stores: privacy.stores.clone(),
+            secrets: Vec::new(),
+            writes: true,
+        }
+    }
+
+    pub(crate) fn writes(&self) -> bool {
+        self.writes
+    }
+
+    /// The boundary of sandboxed commands, which may work anywhere in the `copy` if there is one.
+    pub(crate) fn scan_for_commands(&self, store: &Store, copy: Option<&Path>) -> Result<Boundary> {
+        let reader = Reader {
+            reaches_original: true,
+            is_given_original: false,
+            no_shell: false,
+            program: Path::new("/bin/sh"),
+            readable: &[],
+            system: system_and_toolchains(store.environment()),
+        };
+        self.scan_for(reader, store, copy.unwrap_or(&self.root), copy)
+    }
+
     pub(crate) fn new(grant: &Grant, privacy: &Privacy) -> Result<Self> {
         privacy.check_directory(grant.cwd())?;
         grant.add_dirs().iter().try_for_each(|dir| privacy.check_added(dir))?;
@@ -38,13 +80,9 @@ impl Scope {
         }
         let plugin = grant.agent().plugin_root.iter().flat_map(|dir| dir.canonicalize());
         Ok(Self {
-            root: privacy.root.clone(),
-            added: grant.add_dirs().to_vec(),
             needed: plugin.collect(),
-            rules: privacy.rules.iter().cloned().collect(),
-            stores: privacy.stores.clone(),
-            secrets: Vec::new(),
             writes,
+            ..Self::of_a_person(privacy, grant.add_dirs().to_vec())
         })
     }
 
@@ -57,6 +95,26 @@ impl Scope {
         cwd: &Path,
         copy: Option<&Path>,
     ) -> Result<Boundary> {
+        let reader = Reader {
+            // A custom target is kept only from what is named, so the original needs naming too.
+            reaches_original: job.is_custom(),
+            // Callers name files by their full paths, which a child may well open as they are given.
+            is_given_original: self.writes && job.prompt.contains(&*self.root.to_string_lossy()),
+            no_shell: job.enforces().no_shell,
+            program: &job.program.path,
+            readable: &job.program.readable,
+            system: if job.is_custom() { Vec::new() } else { system_and_toolchains(&job.env) },
+        };
+        self.scan_for(reader, store, cwd, copy)
+    }
+
+    fn scan_for(
+        &self,
+        reader: Reader,
+        store: &Store,
+        cwd: &Path,
+        copy: Option<&Path>,
+    ) -> Result<Boundary> {
         let root = copy.unwrap_or(&self.root);
         let mut rules = self.rules.clone();
         rules.extend(
@@ -64,13 +122,10 @@ impl Scope {
                 .flat_map(|copy| self.rules.iter().flat_map(|rule| rule.moved(&self.root, copy))),
         );
         let mut scan = Scan::new(rules, &self.stores, self.writes.then_some(cwd));
-        // A custom target is kept only from what is named, so the original needs naming too.
-        let original = copy.filter(|_| job.is_custom()).map(|_| &*self.root);
+        let original = copy.filter(|_| reader.reaches_original).map(|_| &*self.root);
         let mut added = self.added.clone();
         added.extend(self.needed.iter().filter(|dir| !dir.starts_with(root)).cloned());
-        // Callers name files by their full paths, which a child may well open as they are given.
-        let is_named = || job.prompt.contains(&*self.root.to_string_lossy());
-        added.extend(copy.filter(|_| self.writes && is_named()).map(|_| self.root.clone()));
+        added.extend(copy.filter(|_| reader.is_given_original).map(|_| self.root.clone()));
         let mut tops: Vec<&Path> =
             added.iter().map(|dir| &**dir).chain([root]).chain(original).collect();
         tops.sort();
@@ -88,7 +143,7 @@ impl Scope {
         let mut hidden = outermost(hidden.iter().flat_map(|path| path.canonicalize()));
         // A link that a branch has put there must not blind the child to its own work or its tools.
         let needed: Vec<&Path> =
-            tops.iter().copied().chain([cwd, Path::new("/dev/null"), &job.program.path]).collect();
+            tops.iter().copied().chain([cwd, Path::new("/dev/null"), reader.program]).collect();
         hidden.retain(|path| !needed.iter().any(|own| own.starts_with(path)));
 
         let mut git = Vec::new();
@@ -101,20 +156,19 @@ impl Scope {
                 repository,
                 &dirs,
                 (&hidden, &scan.rules),
-                job.enforces().no_shell,
+                reader.no_shell,
             );
             hidden.extend(data.into_iter().chain(is_signed_in.then_some(settings)));
             git.extend([dirs.own, dirs.common].into_iter().filter(|dir| !dir.starts_with(root)));
         }
 
-        let given: Vec<_> =
-            job.program.readable.iter().flat_map(|path| path.canonicalize()).collect();
+        let given: Vec<_> = reader.readable.iter().flat_map(|path| path.canonicalize()).collect();
         let mut added = [added.clone(), given].concat();
         added.dedup();
         let is_kept = |path: &PathBuf| !added.contains(path) && path != root && path.exists();
         let mut boundary = Boundary {
             root: root.to_owned(),
-            system: if job.is_custom() { Vec::new() } else { system_and_toolchains(&job.env) },
+            system: reader.system,
             git: outermost(git),
             hidden: outermost(hidden.into_iter().filter(is_kept)),
             stores: self.stores.iter().filter(|path| is_kept(path)).cloned().collect(),

@@ -97,8 +97,28 @@ impl Store {
     }
 
     /// As a patch: what an in-place run changed, or all that an isolated run's conversation did.
+    /// Of a run that is still at work, it is what has changed so far.
     pub fn diff(&self, record: &Record) -> Result<Vec<u8>> {
-        Ok(self.change_set(record)?.diff()?)
+        let changes = if record.ending.is_some() {
+            self.change_set(record)?
+        } else {
+            self.changes_so_far(record)?
+        };
+        Ok(changes.diff()?)
+    }
+
+    fn changes_so_far(&self, record: &Record) -> Result<ChangeSet> {
+        let worktree = self.conversation_state(&record.conversation)?.worktree;
+        match (worktree, self.run_dir(&record.run_id).in_place()?) {
+            (Some(worktree), _) => Ok(worktree.changes_so_far()?),
+            (_, Some(start)) => Ok(start
+                .snapshot
+                .changes()
+                .transpose()
+                .unwrap_or_else(|| start.snapshot.changes_so_far())?),
+            _ if record.access == Access::ReadOnly => Err(no_changes(record, "it is read-only")),
+            _ => Err(Error::Unfinished(record.run_id.to_string())),
+        }
     }
 
     /// The changes that [`Self::diff`] shows.
@@ -144,7 +164,8 @@ impl Store {
                 landed.add(changes.paths())?;
                 note = Some("the other changes are still pending".to_owned());
             }
-            Ok(Applied { paths: changes.names(), root, notes: Vec::from_iter(note) })
+            let unproven = state.is_unproven.then(|| "these changes have not passed their check: the last one failed or did not finish".to_owned());
+            Ok(Applied { paths: changes.names(), root, notes: unproven.into_iter().chain(note).collect() })
         })
     }
 

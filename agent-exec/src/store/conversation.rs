@@ -54,6 +54,9 @@ pub(crate) struct ConversationState {
     /// The commit whose files its runs read in place of the working tree.
     #[serde(default)]
     pub(crate) revision: Option<String>,
+    /// Its latest writer had a check, and has not passed it.
+    #[serde(default)]
+    pub(crate) is_unproven: bool,
 }
 
 /// The right to a conversation, which one run or command has at a time.

@@ -44,6 +44,11 @@ impl RunDir {
         self.path.join("inputs")
     }
 
+    /// The folder of the sandbox for its commands.
+    pub(crate) fn commands(&self) -> PathBuf {
+        self.inputs().join("commands")
+    }
+
     pub(super) fn control(&self) -> PathBuf {
         self.path.join("control")
     }

@@ -45,6 +45,7 @@ struct StoredPreferences {
     target: Option<String>,
     model: Option<String>,
     thinking: Option<Thinking>,
+    shell: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -84,4 +85,7 @@ struct StoredRequest {
     web: bool,
     isolate: bool,
     add_dirs: Vec<PathBuf>,
+    check: Option<String>,
+    rounds: Option<u32>,
+    shell: bool,
 }

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use super::tree;
 use crate::Signals;
 use crate::os::{self, Side};
-use crate::{Error, Outcome, Result, Wake, poll_any};
+use crate::{Error, FailureKind, Outcome, Result, Wake, poll_any};
 
 /// What ends such work early.
 #[derive(Clone, Copy)]
@@ -28,6 +28,18 @@ pub(super) enum Unfinished {
     Failed(Error),
     /// `Cancelled` or `TimedOut`.
     Ended(Outcome),
+}
+
+impl From<Unfinished> for Outcome {
+    fn from(unfinished: Unfinished) -> Self {
+        match unfinished {
+            Unfinished::Failed(error @ Error::NoSandbox(_)) => {
+                Self::failed(FailureKind::SandboxUnavailable, error.to_string())
+            }
+            Unfinished::Failed(error) => Self::failed(FailureKind::StartFailed, error.to_string()),
+            Unfinished::Ended(outcome) => outcome,
+        }
+    }
 }
 
 impl Bounds<'_> {

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use depute_sandbox::Rules;
 use nix::unistd::Pid;
 
+use super::bounded::Bounds;
 use super::hidden_files::HiddenFiles;
 use super::nested::NestedMcpListener;
 use super::resources::RunResources;
@@ -49,6 +50,8 @@ pub(super) trait Listener {
     }
     fn stdout(&mut self, bytes: &[u8]);
     fn stderr(&mut self, bytes: &[u8]);
+    /// Takes whole lines about the commands of its shell.
+    fn commands(&mut self, _lines: &[u8]) {}
     /// Whether there is news that [`show`](Self::show) has not shown.
     fn has_news(&self) -> bool {
         false
@@ -108,15 +111,46 @@ impl<'a> RunContext<'a> {
             each.map(|(pid, pipes, listener)| self.wait_for(*pid, pipes, *listener, &mut statuses))
                 .collect()
         });
-        for (_, mut pipes, listener) in children {
-            pipes.stdin = None;
-            tree::end(|deadline| {
-                pipes.pump([self.signals.wake()], deadline, listener);
-                self.signals.interrupted();
-            });
-            pipes.drain(listener);
+        for (_, pipes, listener) in children {
+            self.end_tree(pipes, listener);
         }
         exits
+    }
+
+    /// As [`Self::run`], for one command that brings its own sandbox.
+    pub(super) fn run_command(
+        &self,
+        command: Command,
+        listener: &mut dyn Listener,
+    ) -> Result<Exit, Outcome> {
+        let failed = |error| {
+            Outcome::failed(FailureKind::StartFailed, format!("Cannot start a command: {error}"))
+        };
+        let (pid, mut pipes) = spawn_with_pipes(command, "").map_err(failed)?;
+        let exit = self.wait_for(pid, &mut pipes, listener, &mut HashMap::from([(pid, None)]));
+        self.end_tree(pipes, listener);
+        exit
+    }
+
+    /// What ends this run's own work with the disk.
+    pub(super) fn bounds(&self) -> Bounds<'a> {
+        Bounds {
+            signals: self.signals,
+            cancels: [self.resources.cancelled(), self.starter.gone()],
+            deadline: self.deadline,
+        }
+    }
+
+    fn end_tree(&self, mut pipes: Pipes, listener: &mut dyn Listener) {
+        pipes.stdin = None;
+        tree::end(|deadline| {
+            pipes.pump([self.signals.wake()], deadline, listener);
+            self.signals.interrupted();
+        });
+        self.mcp_listener
+            .iter()
+            .for_each(|own| own.hear_commands(|lines| listener.commands(lines)));
+        pipes.drain(listener);
     }
 
     /// `statuses` has each child, since one may exit while another is waited for.
@@ -131,15 +165,26 @@ impl<'a> RunContext<'a> {
             return Ok(Exit::Itself(status));
         }
         let calls = self.mcp_listener.as_ref().map_or(Wake::Never, NestedMcpListener::wake);
+        let commands =
+            self.mcp_listener.as_ref().map_or(Wake::Never, NestedMcpListener::commands_wake);
         let mut hidden = self.hidden_files.borrow_mut();
         let mut show_at = None;
         loop {
             let (signals, resources) = (self.signals, self.resources);
-            let wakes =
-                [signals.wake(), resources.cancelled(), self.starter.gone(), calls, hidden.wake()];
+            let wakes = [
+                signals.wake(),
+                resources.cancelled(),
+                self.starter.gone(),
+                calls,
+                hidden.wake(),
+                commands,
+            ];
             let next = [show_at, listener.enough_at(), hidden.next_look()].into_iter().flatten();
-            let [signalled, cancelled, starter_gone, has_call, hidden_changed] =
+            let [signalled, cancelled, starter_gone, has_call, hidden_changed, has_commands] =
                 pipes.pump(wakes, next.fold(self.deadline, Instant::min), listener);
+            if let Some(mcp_listener) = self.mcp_listener.as_ref().filter(|_| has_commands) {
+                mcp_listener.hear_commands(|lines| listener.commands(lines));
+            }
             let interrupted = signalled && self.signals.interrupted();
             if signalled {
                 tree::reap(|exited, how| {
@@ -195,12 +240,17 @@ fn spawn<'c>(
     let (program, cwd) = (&turn.job.program.path, call.start_in.as_deref().unwrap_or(turn.cwd));
     let mut command =
         rules.map_or_else(|| Ok(Command::new(program)), |rules| rules.command(program, cwd))?;
-    os::end_with_parent(&mut command);
-    let mut child = command
+    command
         .args(&call.args)
         .env_clear()
         .envs(call.environment(turn.job, cwd, &turn.folders.tmp))
-        .current_dir(cwd)
+        .current_dir(cwd);
+    spawn_with_pipes(command, &call.stdin)
+}
+
+fn spawn_with_pipes(mut command: Command, input: &str) -> io::Result<(Pid, Pipes<'_>)> {
+    os::end_with_parent(&mut command);
+    let mut child = command
         .process_group(0)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -213,7 +263,7 @@ fn spawn<'c>(
         stdin: open(child.stdin.take().map(Into::into)),
         outputs: [child.stdout.take().map(Into::into), child.stderr.take().map(Into::into)]
             .map(open),
-        input: call.stdin.as_bytes().into(),
+        input: input.as_bytes().into(),
         sent: 0,
         buffer: vec![0; 64 << 10],
         _command: command,

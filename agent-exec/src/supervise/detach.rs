@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::starter::{Caller, Starter, receive, send};
-use super::{Brief, Coordinate, Feed, coordinator, daemon, feeder, guard};
+use super::{Brief, Coordinate, Feed, coordinator, daemon, feeder, guard, one_command};
+use crate::commands::RUN_A_COMMAND;
 use crate::os::{self, Side};
 use crate::run_spec::RunSpec;
 use crate::{Environment, Error, Result};
@@ -34,6 +35,21 @@ pub enum Detach {
     Program(PathBuf),
 }
 
+impl Detach {
+    /// Its path.
+    pub fn program(&self) -> Result<PathBuf> {
+        match self {
+            Self::Program(path) => Ok(path.clone()),
+            Self::Exec if WOULD_SERVE.load(Ordering::Relaxed) => {
+                os::this_program().map_err(daemon::cannot_start)
+            }
+            Self::Exec => Err(Error::System(
+                "start a run: `main` must begin with a call of `serve_if_asked`".to_owned(),
+            )),
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Work {
     Run(Box<RunSpec>),
@@ -43,16 +59,7 @@ pub(crate) enum Work {
 
 /// Returns once the work is accepted or refused. `None` means that its process died first.
 pub(crate) fn hand_over(work: &Work, detach: &Detach, env: &Environment) -> Result<Option<Caller>> {
-    let program = match detach {
-        Detach::Program(path) => path.clone(),
-        Detach::Exec if WOULD_SERVE.load(Ordering::Relaxed) => {
-            os::this_program().map_err(daemon::cannot_start)?
-        }
-        Detach::Exec => {
-            let why = "start a run: `main` must begin with a call of `serve_if_asked`";
-            return Err(Error::System(why.to_owned()));
-        }
-    };
+    let program = detach.program()?;
     let (title, id) = match work {
         Work::Run(spec) => ("depute-run", &spec.record.run_id),
         Work::Batch(feed) => ("depute-batch", &feed.batch_id),
@@ -79,7 +86,7 @@ pub(crate) fn hand_over(work: &Work, detach: &Detach, env: &Environment) -> Resu
     Caller::once_accepted(ours)
 }
 
-/// Takes over the process, and never returns, if it was started to serve a run or a batch.
+/// Takes over the process, and never returns, if it was started to serve a run, a batch or a command.
 /// Otherwise it changes nothing. Call it first in `main`.
 pub fn serve_if_asked() {
     serve(None);
@@ -92,8 +99,12 @@ pub fn serve_with(coordinate: Coordinate) {
 
 fn serve(coordinate: Option<Coordinate>) {
     WOULD_SERVE.store(true, Ordering::Relaxed);
-    if std::env::args_os().nth(1).is_none_or(|argument| argument != SERVE) {
-        return;
+    match std::env::args_os().nth(1) {
+        Some(first) if first == RUN_A_COMMAND => {
+            one_command::serve(&Vec::from_iter(std::env::args_os().skip(2)))
+        }
+        Some(first) if first == SERVE => {}
+        _ => return,
     }
     if let Ok(stream) = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from) {
         match receive_work(&stream) {

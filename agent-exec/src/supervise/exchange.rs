@@ -1,10 +1,11 @@
-//! Asking the target for an answer, and once more if that answer breaks the schema.
+//! Asking the target for an answer, and again if that breaks the schema or fails the check.
 
 use std::borrow::Cow;
 
 use depute_targets::{Image, Learned, after_lost_task, diagnosis};
 use jiff::Timestamp;
 
+use super::checks::Commands;
 use super::child::{Exit, RunContext};
 use super::hidden_files::HiddenFiles;
 use super::launch::{Asked, Describe, cannot_start, launch};
@@ -14,13 +15,15 @@ use super::preparation::Workplace;
 use super::resources::unsaved;
 use super::transcript::{Call, Report, Traces, Transcript};
 use crate::store::{ConversationState, OpenTask, make_dir};
-use crate::{Answer, Ending, FailureKind, Outcome, Usage};
+use crate::{Answer, Ending, FailureKind, Outcome, Record, Usage};
 
 struct Exchange<'a> {
     context: RunContext<'a>,
     traces: Traces<'a>,
     state: &'a mut ConversationState,
     workplace: &'a mut Workplace,
+    /// The run's record as readers see it while the run lives.
+    shown: Record,
     learned: Learned,
     usage: Usage,
     model: Option<String>,
@@ -30,18 +33,29 @@ struct Exchange<'a> {
 pub(super) fn run<'a>(
     context: RunContext<'a>,
     workplace: &'a mut Workplace,
-    notes: &'a mut Vec<String>,
+    record: &'a mut Record,
     state: &'a mut ConversationState,
 ) -> Ending {
     let dir = &context.resources.dir;
     let (log, progress) = (dir.log_writer(), dir.progress_writer());
-    let traces = Traces { log, progress, notes, starter: context.starter };
+    let shown = record.clone();
+    let traces = Traces { log, progress, notes: &mut record.notes, starter: context.starter };
     let (learned, usage) = (Learned::default(), Usage::default());
-    let mut exchange =
-        Exchange { context, traces, state, workplace, learned, usage, model: None, answer: None };
+    let mut exchange = Exchange {
+        context,
+        traces,
+        state,
+        workplace,
+        shown,
+        learned,
+        usage,
+        model: None,
+        answer: None,
+    };
 
     let outcome = exchange.converse().err().unwrap_or(Outcome::Completed);
-    let Exchange { context, traces, answer, usage, model, .. } = exchange;
+    let Exchange { context, traces, answer, usage, model, shown, .. } = exchange;
+    record.checks = shown.checks;
     // Closing a watch takes the kernel some milliseconds, and this process is about to exit.
     std::mem::forget(context.hidden_files.take());
     if let Some(error) = traces.log.error {
@@ -64,6 +78,21 @@ pub(super) fn run<'a>(
     }
 }
 
+/// `None` for a run that has no worktree or no commands.
+fn commands<'a, 'b>(
+    context: &'a RunContext<'b>,
+    traces: &'a mut Traces<'b>,
+    workplace: &'a Workplace,
+    state: &'a ConversationState,
+) -> Option<Commands<'a, 'b>> {
+    Some(Commands {
+        context,
+        traces,
+        sandbox: workplace.sandbox.as_ref()?,
+        worktree: state.worktree.as_ref()?,
+    })
+}
+
 impl<'a> Exchange<'a> {
     fn converse(&mut self) -> Result<(), Outcome> {
         let spec = self.context.spec;
@@ -71,10 +100,47 @@ impl<'a> Exchange<'a> {
         self.context.mcp_listener =
             NestedMcpListener::open(spec, &self.context.resources.dir, self.workplace)
                 .map_err(cannot_start)?;
+        if let Some((line, mut commands)) = spec.setup.as_ref().zip(commands(
+            &self.context,
+            &mut self.traces,
+            self.workplace,
+            self.state,
+        )) {
+            commands.set_up(line)?;
+        }
         self.learned = preflight(&self.context, self.workplace, self.state)?;
         self.context.hidden_files.replace(HiddenFiles::of(&spec.job, &self.workplace.boundary));
         let (prompt, images) = self.task().map_err(cannot_start)?;
-        let answer = self.ask(&prompt, &images)?;
+        self.ask_within_schema(&prompt, &images)?;
+        let Some(check) = &spec.job.check else { return Ok(()) };
+        loop {
+            let commands = commands(&self.context, &mut self.traces, self.workplace, self.state);
+            let mut commands = commands.ok_or_else(|| cannot_start("A check needs a worktree."))?;
+            let Some(report) = commands.check(check, &mut self.shown)? else {
+                self.state.is_unproven = false;
+                return self
+                    .context
+                    .resources
+                    .conversation
+                    .remember(self.state)
+                    .map_err(|error| unsaved(&error));
+            };
+            let answer = self
+                .answer
+                .clone()
+                .map(|answer| self.text_of(&answer))
+                .transpose()?
+                .unwrap_or_default();
+
+            self.ask_within_schema(
+                &spec.job.fix_prompt(&answer, &report, self.state.session.is_some()),
+                &[],
+            )?;
+        }
+    }
+
+    fn ask_within_schema(&mut self, prompt: &str, images: &[Image]) -> Result<(), Outcome> {
+        let (spec, answer) = (self.context.spec, self.ask(prompt, images)?);
         if spec.job.schema.is_none() {
             return Ok(());
         }
@@ -100,18 +166,17 @@ impl<'a> Exchange<'a> {
 
     /// Keeps the answer in its checked form, or returns its text and what is wrong with it.
     fn validate(&mut self, answer: &Answer) -> Result<Option<(String, String)>, Outcome> {
-        let bytes = self
-            .context
-            .resources
-            .dir
-            .read_answer(answer, 0..usize::MAX)
-            .map_err(|e| unsaved(&e))?;
-        let text = String::from_utf8_lossy(&bytes).into_owned();
+        let text = self.text_of(answer)?;
         match self.context.spec.job.schema.as_ref().map(|schema| schema.check(&text)) {
             Some(Ok(value)) => self.keep(&value.to_string()).map(|()| None),
             Some(Err(problems)) => Ok(Some((text, problems))),
             None => Ok(None),
         }
+    }
+
+    fn text_of(&self, answer: &Answer) -> Result<String, Outcome> {
+        let bytes = self.context.resources.dir.read_answer(answer, 0..usize::MAX);
+        Ok(String::from_utf8_lossy(&bytes.map_err(|error| unsaved(&error))?).into_owned())
     }
 
     fn keep(&mut self, text: &str) -> Result<(), Outcome> {
@@ -147,6 +212,10 @@ impl<'a> Exchange<'a> {
     /// Calls the target, and again without each part of its command line that it rejects.
     fn ask(&mut self, prompt: &str, images: &[Image]) -> Result<Answer, Outcome> {
         let is_first = self.state.session.is_none();
+        if self.answer.is_some() && self.context.spec.shell.is_some() {
+            // The shell may have given the project servers, which must be switched off like any others.
+            self.learned.servers = preflight(&self.context, self.workplace, self.state)?.servers;
+        }
         let mut report = self.call(prompt, images);
         while let Outcome::Failed(_) = report.outcome
             && self.learned.reject(report.rejected.take())

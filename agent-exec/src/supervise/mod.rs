@@ -9,6 +9,7 @@
 //! control pipe and its ticket, so either keeps it alive in the eyes of others.
 
 mod bounded;
+mod checks;
 mod child;
 mod coordinator;
 mod daemon;
@@ -20,6 +21,7 @@ mod guard_link;
 mod hidden_files;
 mod launch;
 mod nested;
+mod one_command;
 mod preflight;
 mod preparation;
 mod queueing;

@@ -1,10 +1,11 @@
-//! Letting a confined child start runs, through its supervisor.
+//! Letting a confined child start runs and use its shell, through its supervisor.
 //!
 //! The child's MCP server is only a [`relay`] to a socket. For each connection the supervisor
 //! starts the real server itself: outside the child's confinement, inside the run's process tree,
 //! and bound to the run's grant.
 
-use std::io;
+use std::cell::RefCell;
+use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::CommandExt;
@@ -20,7 +21,7 @@ use super::preparation::Workplace;
 use crate::ancestry::{SUPERVISOR, line_of};
 use crate::run_spec::RunSpec;
 use crate::store::{RunDir, make_dir, write_private};
-use crate::{Error, RunId, Store, Wake, os};
+use crate::{Error, Lines, RunId, ShellTool, Store, Wake, os};
 use depute_targets::Server;
 
 /// The run on whose behalf a server acts.
@@ -30,6 +31,9 @@ pub struct NestedCaller {
     pub run_id: RunId,
     /// Its rights, which bound all that it starts.
     pub parent: Parent,
+    /// Its shell, if it has one.
+    #[serde(default)]
+    pub shell: Option<ShellTool>,
 }
 
 const CALLER_FILE: &str = "caller.json";
@@ -66,10 +70,13 @@ pub(super) struct NestedMcpListener {
     /// The caller's own directory, against which its relative settings were read.
     cwd: PathBuf,
     dir: tempfile::TempDir,
+    /// For a run with a shell: the pipe on which its servers report each command, as their standard error.
+    commands: Option<(PipeReader, PipeWriter)>,
+    unfinished_line: RefCell<Lines>,
 }
 
 impl NestedMcpListener {
-    /// `None` for a run that may start no other.
+    /// `None` for a run that has no shell and may start no other.
     pub(super) fn open(
         spec: &RunSpec,
         run_dir: &RunDir,
@@ -83,12 +90,27 @@ impl NestedMcpListener {
         let (cwd, path_rules) =
             (Some(workplace.cwd.canonicalize()?), workplace.boundary.rules.clone());
         let parent = Parent { cwd, path_rules, ..spec.job.as_parent.clone() };
-        let caller = NestedCaller { run_id: spec.record.run_id.clone(), parent };
+        let shell = workplace
+            .sandbox
+            .clone()
+            .zip(spec.shell.clone())
+            .map(|(sandbox, allows)| ShellTool { sandbox, allows });
+        let commands = shell.as_ref().map(|_| io::pipe()).transpose()?;
+        commands.iter().try_for_each(|(reader, _)| rustix::io::ioctl_fionbio(reader, true))?;
+        let caller = NestedCaller { run_id: spec.record.run_id.clone(), parent, shell };
         let (inputs, text) = (run_dir.inputs(), serde_json::to_vec(&caller)?);
         make_dir(&inputs)
             .and_then(|()| write_private(&inputs.join(CALLER_FILE), &text))
             .map_err(io::Error::other)?;
-        Ok(Some(Self { listener, server, run_id: caller.run_id, cwd: workplace.cwd.clone(), dir }))
+        Ok(Some(Self {
+            listener,
+            server,
+            run_id: caller.run_id,
+            cwd: workplace.cwd.clone(),
+            dir,
+            commands,
+            unfinished_line: RefCell::default(),
+        }))
     }
 
     /// The command that the child takes for its MCP server.
@@ -101,6 +123,20 @@ impl NestedMcpListener {
 
     pub(super) fn wake(&self) -> Wake<'_> {
         Wake::Readable(self.listener.as_fd())
+    }
+
+    pub(super) fn commands_wake(&self) -> Wake<'_> {
+        self.commands.as_ref().map_or(Wake::Never, |(reader, _)| Wake::Readable(reader.as_fd()))
+    }
+
+    /// Passes on each whole line that the servers have reported.
+    pub(super) fn hear_commands(&self, each: impl FnMut(&[u8])) {
+        let mut reported = Vec::new();
+        // The read stops when the pipe is empty, and keeps what it has by then.
+        self.commands
+            .iter()
+            .for_each(|(reader, _)| drop(reader.take(1 << 20).read_to_end(&mut reported)));
+        self.unfinished_line.borrow_mut().push(&reported, each);
     }
 
     /// A connection that can't be served is closed, which its MCP client reports.
@@ -122,7 +158,10 @@ impl NestedMcpListener {
             .process_group(0)
             .stdin(OwnedFd::from(stream.try_clone()?))
             .stdout(OwnedFd::from(stream))
-            .stderr(Stdio::null())
+            .stderr(match &self.commands {
+                Some((_, writer)) => writer.try_clone()?.into(),
+                None => Stdio::null(),
+            })
             .spawn()
             .map(drop)
     }

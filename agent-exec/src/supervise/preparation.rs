@@ -2,16 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use agent_policy::PathRules;
+use agent_policy::{Access, PathRules};
 use depute_targets::{Boundary, Original};
 use depute_worktree::{Revision, Worktree, export_revision, remove_tree};
 use serde::{Deserialize, Serialize};
 
 use super::resources::RunResources;
 use crate::boundary::Guarded;
+use crate::commands::{self, CommandSandbox, Place};
 use crate::run_spec::RunSpec;
 use crate::store::ConversationState;
-use crate::{Changes, Error, Result};
+use crate::{Changes, Error, Result, os};
 
 const MOST_NAMED: usize = 20;
 
@@ -21,6 +22,8 @@ pub(super) struct Workplace {
     pub(super) cwd: PathBuf,
     pub(super) boundary: Boundary,
     pub(super) notes: Vec<String>,
+    /// For a run that has commands.
+    pub(super) sandbox: Option<CommandSandbox>,
 }
 
 /// Makes the run's worktree, or readies its conversation's for another run.
@@ -38,6 +41,9 @@ pub(super) fn worktree(
             state.worktree =
                 Some(Worktree::create(&spec.record.cwd, &resources.conversation.worktree_dir())?)
         }
+    }
+    if spec.record.access == Access::WorkspaceWrite {
+        state.is_unproven = spec.job.check.is_some();
     }
     // Until they are frozen, the changes count as pending, so that no crash lets them be swept.
     (state.changes, state.unfrozen) = (Some(Changes::Pending), true);
@@ -89,6 +95,17 @@ pub(super) fn workplace(
         notes.push(format!("it reads the files of commit {commit:.12}, not those on disk"));
     }
 
+    // First, since it takes the files that the scan would hide out of a worktree.
+    let mut sandbox = None;
+    if spec.runs_commands() {
+        let place = Place { cwd: &cwd, copy: copy.as_deref(), worktree: state.worktree.as_ref() };
+        let own = (
+            resources.dir.commands(),
+            os::this_program().map_err(Error::system("find this program"))?,
+        );
+        let (prepared, more) = commands::prepare(&spec.store, &spec.scope, place, own)?;
+        (sandbox, notes) = (Some(prepared), [notes, more].concat());
+    }
     let mut boundary = spec.scope.scan(&spec.job, &spec.store, &cwd, copy.as_deref())?;
     boundary.original = copy.map(|_| original(spec, state, &boundary));
     if boundary
@@ -116,5 +133,5 @@ pub(super) fn workplace(
             .collect();
         resources.dir.record_start(&cwd, &left_out, forbidden)?;
     }
-    Ok(Workplace { cwd, boundary, notes })
+    Ok(Workplace { cwd, boundary, notes, sandbox })
 }

@@ -68,20 +68,13 @@ pub(super) fn serve(
 
     let mut deadline = Instant::now();
     let ending =
-        copied.map_err(ending_of).and_then(|()| run.leave_queue(&starter)).and_then(|()| {
+        copied.map_err(Outcome::from).and_then(|()| run.leave_queue(&starter)).and_then(|()| {
             guard.tell(Stage::Running);
             deadline = Instant::now() + time_left;
             run.work(&starter, deadline)
         });
     guard.tell(Stage::Saving);
     resources.conclude(spec, run.record, ending.unwrap_or_else(Ending::new), (signals, deadline));
-}
-
-fn ending_of(unfinished: Unfinished) -> Outcome {
-    match unfinished {
-        Unfinished::Failed(error) => Outcome::failed(FailureKind::StartFailed, error.to_string()),
-        Unfinished::Ended(outcome) => outcome,
-    }
 }
 
 impl<'a> Run<'a> {
@@ -221,9 +214,9 @@ impl<'a> Run<'a> {
     fn work(&mut self, starter: &Starter, deadline: Instant) -> Result<Ending, Outcome> {
         let (spec, resources) = (self.spec, self.resources);
         let prepare = || preparation::workplace(spec, resources, &self.state);
-        let mut workplace = self.bounds(starter, deadline).run(prepare).map_err(ending_of)?;
+        let mut workplace = self.bounds(starter, deadline).run(prepare).map_err(Outcome::from)?;
         self.record.notes.append(&mut workplace.notes);
         let context = RunContext::new(spec, resources, starter, self.signals, deadline);
-        Ok(exchange::run(context, &mut workplace, &mut self.record.notes, &mut self.state))
+        Ok(exchange::run(context, &mut workplace, &mut self.record, &mut self.state))
     }
 }

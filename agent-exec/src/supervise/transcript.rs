@@ -303,6 +303,10 @@ impl Listener for Transcript<'_, '_> {
         self.traces.starter.tell(&bytes[..bytes.len().min(STDERR_KEPT)]);
     }
 
+    fn commands(&mut self, lines: &[u8]) {
+        self.traces.log.push(lines);
+    }
+
     fn has_news(&self) -> bool {
         self.traces.progress.is_fresh()
     }

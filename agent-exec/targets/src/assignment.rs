@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use agent_policy::{Access, Parent, Thinking, Tools};
+use agent_policy::{Access, Check, Parent, Thinking, Tools};
 use serde::{Deserialize, Serialize};
 
 use crate::{Environment, Image, Schema};
@@ -44,6 +44,8 @@ pub struct Assignment {
     pub prompt: String,
     /// How long it may run.
     pub timeout: Duration,
+    /// What must succeed when it says that it is done.
+    pub check: Option<Check>,
     /// The shape of the answer.
     pub schema: Option<Schema>,
     /// The child as the caller of further runs.

@@ -112,6 +112,7 @@ impl Targets {
             program: self.program(grant.target())?,
             prompt: grant.prompt().to_owned(),
             timeout: grant.timeout(),
+            check: grant.check().cloned(),
             schema: grant.schema().map(Schema::new).transpose()?,
             as_parent: grant.as_parent(),
         })

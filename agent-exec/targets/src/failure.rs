@@ -35,13 +35,15 @@ pub enum FailureKind {
     TurnLimit,
     /// The answer broke its schema, after one chance to repair it.
     InvalidOutput,
+    /// The writer's last check failed. Its changes are kept.
+    CheckFailed,
     /// The answer is longer than [`MAX_ANSWER_BYTES`](crate::MAX_ANSWER_BYTES).
     AnswerTooLong,
     /// The target no longer has the conversation to be resumed.
     ConversationLost,
     /// The target's program could not be started.
     StartFailed,
-    /// The target's own sandbox can't start here.
+    /// The target's own sandbox, or the one for commands, can't start here.
     SandboxUnavailable,
     /// A hidden file was replaced while the child ran, which uncovered it.
     HiddenFileReplaced,

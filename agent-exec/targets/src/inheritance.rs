@@ -12,6 +12,7 @@ use crate::Invocation;
 
 /// Set for every child, for those that can't see their ancestors.
 pub const DEPTH_VARIABLE: &str = "DEPUTE_DEPTH";
+const PROXIES: [&str; 3] = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
 const MOST_LINKS: usize = 8;
 /// A word of a name that ends in one of these marks a secret, as in `PGPASSWORD`.
 const SECRET_ENDINGS: [&str; 12] = [
@@ -103,6 +104,22 @@ impl Invocation {
     }
 }
 
+impl Environment {
+    /// The variables of a sandboxed command: none that looks secret, and a proxy only with a network.
+    pub fn for_commands(&self, has_network: bool) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.iter().filter(move |(name, value)| {
+            let name = name.to_string_lossy().to_ascii_uppercase();
+            match PROXIES.contains(&&*name) {
+                true => has_network,
+                false => {
+                    !ALWAYS_REMOVED.iter().any(|pattern| matches(pattern, &name))
+                        && !looks_secret(&name, &value.to_string_lossy())
+                }
+            }
+        })
+    }
+}
+
 /// A `PATH` for a program that a version manager keeps beside its own `node`, off the caller's.
 fn search_path_for(env: &Environment, program: &Path) -> Option<(OsString, OsString)> {
     let links = std::iter::successors(Some(program.to_owned()), |link| {
@@ -131,7 +148,7 @@ fn is_inherited(name: &OsStr, value: &OsStr, job: &Assignment, call: &Invocation
     let name_in_capitals = name.to_ascii_uppercase();
     call.sign_in.iter().any(|pattern| named(pattern))
         // Every target needs its proxy, whose address may well hold a password.
-        || matches!(&*name_in_capitals, "HTTP_PROXY" | "HTTPS_PROXY" | "ALL_PROXY")
+        || PROXIES.contains(&&*name_in_capitals)
         || !looks_secret(&name_in_capitals, &value.to_string_lossy())
 }
 

@@ -33,6 +33,22 @@ impl ChangeSet {
         Ok(archive.map(|archive| Self { archive, object_format: object_format.to_owned() }))
     }
 
+    /// The changes that `write` puts in an archive that is not kept. A file may go while it is read,
+    /// so that has a few tries.
+    pub(crate) fn unfrozen<T>(
+        dir: &Path,
+        object_format: &str,
+        write: impl Fn(&Path) -> Result<T, Error>,
+    ) -> Result<Self, Error> {
+        let scratch = tempfile::tempdir_in(dir).at(dir)?;
+        let path = scratch.path().join("changes");
+        write(&path).or_else(|_| write(&path)).or_else(|_| write(&path))?;
+        Ok(Self {
+            archive: Archive::open(&path).at(&path)?,
+            object_format: object_format.to_owned(),
+        })
+    }
+
     pub(crate) fn changes(&self) -> &[[Entry; 2]] {
         self.archive.entries.as_chunks().0
     }
@@ -122,7 +138,7 @@ impl Writer<'_> {
         let add = || {
             Ok([
                 self.add(path, stamp, before, io::sink())?,
-                self.add(path, now, now.open(&file)?, io::sink())?,
+                self.add(path, now, now.open_below(root, path)?, io::sink())?,
             ])
         };
         add().at(&file)

@@ -89,6 +89,17 @@ pub enum Error {
     /// The worktree's changes were never frozen, or have been removed.
     #[error("no changes are on record for the worktree {0:?}. Wait for its run to end")]
     NotCaptured(PathBuf),
+    /// Somebody has put or edited a file in the worktree that commands must not read.
+    #[error(
+        "commands could read {0:?}, which looks like a secret or is denied by a rule. Move it out of the worktree"
+    )]
+    SecretInWorktree(PathBuf),
+    /// A virtual environment holds a copy of the project's own code.
+    #[error(
+        "{0:?} is an installed copy of the project, so tests would run your code and not the run's. \
+         Install it editable, as with `pip install -e .`"
+    )]
+    InstalledCopy(PathBuf),
     /// A configured filter or hook has a name that git's `-c` cannot express.
     #[error("the git setting {0:?} cannot be switched off. Rename it without the `=`")]
     Setting(String),

@@ -38,6 +38,12 @@ pub(crate) fn has_dependency_name(name: &OsStr) -> bool {
     DEPENDENCIES.iter().any(|known| name == *known)
 }
 
+/// Whether `dir` holds other people's code or a cache, by its name or by a file in it.
+pub(crate) fn is_dependency_folder(dir: &Path) -> bool {
+    dir.file_name().is_some_and(has_dependency_name)
+        || DEPENDENCY_MARKS.iter().any(|mark| dir.join(mark).exists())
+}
+
 /// A file, a link or a directory.
 #[derive(Debug)]
 pub struct Item {
@@ -90,11 +96,9 @@ pub fn inventory(top: &Path, mut visit: impl FnMut(&Item) -> bool) {
         for entry in entries {
             let (Ok(kind), path) = (entry.file_type(), entry.path()) else { continue };
             let is_tracked = !in_dependency && tracked.holds(&path, kind.is_dir());
-            let is_marked = || DEPENDENCY_MARKS.iter().any(|mark| path.join(mark).exists());
-            let is_dependency = in_dependency
-                || (kind.is_dir()
-                    && !is_tracked
-                    && (has_dependency_name(&entry.file_name()) || is_marked()));
+
+            let is_dependency =
+                in_dependency || (kind.is_dir() && !is_tracked && is_dependency_folder(&path));
             let item = Item { path, kind, is_tracked, is_dependency };
             if visit(&item) && kind.is_dir() {
                 pending.push_back((item.path, Rc::clone(&tracked), is_dependency));

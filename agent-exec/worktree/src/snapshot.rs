@@ -107,6 +107,33 @@ impl Snapshot {
     ///
     /// When git fails, and when the changes cannot be read or stored.
     pub fn capture(&self, is_forbidden: &dyn Fn(&Path) -> bool) -> Result<Captured, Error> {
+        let unkept = self.write_changes(&self.dir.join(FROZEN), is_forbidden)?;
+        let _ = fs::remove_file(self.dir.join(START));
+        let below = |path: &Path| {
+            path.strip_prefix(&*self.prefix).map_or(path.to_owned(), |rest| {
+                if to_bytes(path).ends_with(b"/") { rest.join("") } else { rest.to_owned() }
+            })
+        };
+        let changed =
+            self.changes()?.map(|changes| names(changes.paths().map(below))).unwrap_or_default();
+        Ok(Captured { changed, ignored: names(summarise(unkept.iter().map(|path| below(path)))) })
+    }
+
+    /// The changes of a run that is still at work. This freezes nothing.
+    ///
+    /// # Errors
+    ///
+    /// As [`Snapshot::capture`].
+    pub fn changes_so_far(&self) -> Result<ChangeSet, Error> {
+        ChangeSet::unfrozen(&self.dir, &self.object_format, |to| self.write_changes(to, &|_| false))
+    }
+
+    /// Writes the changes as an archive at `to`, and returns the changed paths that it lacks.
+    fn write_changes(
+        &self,
+        to: &Path,
+        is_forbidden: &dyn Fn(&Path) -> bool,
+    ) -> Result<Vec<PathBuf>, Error> {
         let path = self.dir.join(START);
         let start = Archive::open(&path).at(&path)?;
         let open = |(path, git_dir): &(RawPath, RawPath)| {
@@ -141,7 +168,7 @@ impl Snapshot {
 
         let originals = Originals::fetch(&start, &found.touched, &repositories)?;
         let mut unkept = found.ignored;
-        archive::replace(&self.dir.join(FROZEN), |writer| {
+        archive::replace(to, |writer| {
             let mut pairs = Vec::new();
             for &(entry, now) in &found.touched {
                 let (file, at) = (self.root.join(&entry.path), (&*self.root, &*entry.path));
@@ -180,16 +207,8 @@ impl Snapshot {
             pairs.sort_by(|a, b| a[0].path.cmp(&b[0].path));
             Ok(pairs.into_flattened())
         })?;
-        let _ = fs::remove_file(&path);
 
-        let below = |path: &Path| {
-            path.strip_prefix(&*self.prefix).map_or(path.to_owned(), |rest| {
-                if to_bytes(path).ends_with(b"/") { rest.join("") } else { rest.to_owned() }
-            })
-        };
-        let changed =
-            self.changes()?.map(|changes| names(changes.paths().map(below))).unwrap_or_default();
-        Ok(Captured { changed, ignored: names(summarise(unkept.iter().map(|path| below(path)))) })
+        Ok(unkept)
     }
 
     /// Renames the forbidden new paths, and says whether there were any.

@@ -98,6 +98,18 @@ impl Stamp {
         })
     }
 
+    /// As [`Self::open`], for a tree in which somebody may just now be putting a link in the place of
+    /// a folder. No link below `root` is followed.
+    pub(crate) fn open_below(&self, root: &Path, path: &Path) -> io::Result<Box<dyn Read>> {
+        if !self.kind().is_regular() {
+            return self.open(&root.join(path));
+        }
+        let flags = OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC;
+        let step = |dir, name| nix::fcntl::openat(dir, name, flags, nix::sys::stat::Mode::empty());
+        let file = path.iter().try_fold(File::open(root)?.into(), step)?;
+        Ok(Box::new(File::from(file).take(self.len)))
+    }
+
     pub(crate) fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         let mut content = Vec::new();
         self.open(path)?.read_to_end(&mut content)?;

@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::archive::{self, Archive, Entry};
 use crate::change_set::{Captured, ChangeSet, object_format};
+use crate::checkpoint::Keep;
 use crate::error::{At, Error, if_present};
+use crate::inventory::is_dependency_folder;
 use crate::origin::{self, Identity};
 use crate::raw_path::{RawPath, from_bytes, names, to_bytes};
 use crate::removal::{remove_large_tree, remove_tree};
@@ -49,10 +51,10 @@ pub struct Worktree {
 }
 
 /// How the checkout differs from its start.
-struct Differences {
+pub(crate) struct Differences {
     /// Each path's entry in the start, and its stamp now.
-    changes: Vec<(Entry, Stamp)>,
-    ignored: Vec<PathBuf>,
+    pub(crate) changes: Vec<(Entry, Stamp)>,
+    pub(crate) ignored: Vec<PathBuf>,
 }
 
 impl Worktree {
@@ -176,6 +178,7 @@ impl Worktree {
         if !self.root.exists() {
             return Ok(Captured { changed: self.changes()?.names(), ignored: Vec::new() });
         }
+        self.roll_back(Keep::Dependencies)?;
         let link = self.root.join(".git");
         let content = [b"gitdir: ", to_bytes(&self.git_dir), b"\n"].concat();
         if !link.symlink_metadata().is_ok_and(|file| file.is_file())
@@ -184,11 +187,28 @@ impl Worktree {
             remove_tree(&link).and_then(|()| fs::write(&link, content)).at(&link)?;
         }
 
+        let ignored = self.write_changes(&self.dir().join(FROZEN))?;
+        Ok(Captured { changed: self.changes()?.names(), ignored: names(ignored) })
+    }
+
+    /// The changes of a run that is still at work. This freezes nothing.
+    ///
+    /// # Errors
+    ///
+    /// When the checkout cannot be read.
+    pub fn changes_so_far(&self) -> Result<ChangeSet, Error> {
+        let now = ChangeSet::unfrozen(self.dir(), &self.object_format, |to| self.write_changes(to));
+        // What is there during a checkpoint is not the run's, and its own changes are frozen.
+        if self.has_checkpoint() { self.changes() } else { now }
+    }
+
+    /// Writes the changes as an archive at `to`, and returns the changed paths that git ignores.
+    fn write_changes(&self, to: &Path) -> Result<Vec<PathBuf>, Error> {
         let (start, foreign) = (self.start()?, self.foreign()?);
         let Differences { mut changes, ignored } = self.differences(&start)?;
         changes.retain(|(entry, _)| !foreign.contains(&entry.path));
         let earlier = self.frozen()?;
-        archive::replace(&self.dir().join(FROZEN), |writer| {
+        archive::replace(to, |writer| {
             let mut pairs = Vec::new();
             for (before, now) in &changes {
                 pairs.push(writer.add_change(
@@ -218,7 +238,7 @@ impl Worktree {
             pairs.sort_by(|a, b| a[0].path.cmp(&b[0].path));
             Ok(pairs.into_flattened())
         })?;
-        Ok(Captured { changed: self.changes()?.names(), ignored: names(ignored) })
+        Ok(ignored)
     }
 
     /// Call this before another run works in the checkout. What has been changed there since the
@@ -228,18 +248,30 @@ impl Worktree {
     ///
     /// As [`Worktree::touched_since_capture`].
     pub fn exclude_later_edits(&self) -> Result<(), Error> {
+        self.note_as_foreign(self.later_edits()?.0.iter())
+    }
+
+    /// Replaces the list of the paths that somebody else changed, with their stamps as they are now.
+    pub(crate) fn note_as_foreign<'a>(
+        &self,
+        paths: impl Iterator<Item = &'a PathBuf>,
+    ) -> Result<(), Error> {
         let entry = |path: &PathBuf| Ok(Entry::stamp_only(path, Stamp::of(&self.root.join(path))?));
-        let (touched, _) = self.later_edits()?;
-        archive::replace(&self.dir().join(FOREIGN), |_| touched.iter().map(entry).collect())
+        archive::replace(&self.dir().join(FOREIGN), |_| paths.map(entry).collect())
+    }
+
+    /// The paths that [`Worktree::exclude_later_edits`] noted, with their stamps then.
+    pub(crate) fn paths_noted_as_foreign(&self) -> Result<Vec<Entry>, Error> {
+        let path = self.dir().join(FOREIGN);
+        Ok(if_present(Archive::open(&path))
+            .at(&path)?
+            .map(|noted| noted.entries)
+            .unwrap_or_default())
     }
 
     /// The paths that [`Worktree::exclude_later_edits`] noted, and that are still as they were.
-    fn foreign(&self) -> Result<HashSet<PathBuf>, Error> {
-        let path = self.dir().join(FOREIGN);
-        let noted = if_present(Archive::open(&path))
-            .at(&path)?
-            .map(|noted| noted.entries)
-            .unwrap_or_default();
+    pub(crate) fn foreign(&self) -> Result<HashSet<PathBuf>, Error> {
+        let noted = self.paths_noted_as_foreign()?;
         let is_untouched = |entry: &Entry| {
             Stamp::of(&self.root.join(&entry.path)).is_ok_and(|now| entry.stamp.is_same(now))
         };
@@ -268,19 +300,29 @@ impl Worktree {
             let is_later = |stamp: Stamp| stamp.changed >= frozen.archive.written;
             !to_bytes(path).ends_with(b"/") && Stamp::of(&self.root.join(path)).is_ok_and(is_later)
         });
-        let then: HashMap<_, _> =
-            frozen.changes().iter().map(|[_, after]| (&after.path, after.stamp)).collect();
-        let now: HashMap<_, _> =
-            changes.iter().map(|(entry, stamp)| (&entry.path, *stamp)).collect();
-        let touched =
-            then.keys().chain(now.keys()).filter(|path| then.get(*path) != now.get(*path));
-        Ok((touched.map(|path| path.to_path_buf()).collect(), ignored))
+        let mut then: HashMap<_, _> =
+            frozen.changes().iter().map(|[_, after]| (&after.path, after)).collect();
+        let mut touched = Vec::new();
+        for (Entry { path, .. }, now) in &changes {
+            let is_as_frozen = match then.remove(path) {
+                Some(after) => {
+                    after.stamp == *now
+                        || frozen.archive.matches(after, &self.root.join(path), *now)?
+                }
+                None => false,
+            };
+            touched.extend((!is_as_frozen).then(|| path.clone()));
+        }
+        touched.extend(then.into_keys().cloned());
+        Ok((touched, ignored))
     }
 
-    fn differences(&self, start: &Archive) -> Result<Differences, Error> {
+    pub(crate) fn differences(&self, start: &Archive) -> Result<Differences, Error> {
         let mut repository = None;
-        let tree = Tree { root: &self.root, top: Path::new(""), left_out: &[".git".into()].into() };
-        let scan = tree.scan(start, |new| {
+        let aside = self.paths_set_aside()?;
+        let left_out = &aside.iter().flatten().cloned().chain([".git".into()]).collect();
+        let tree = Tree { root: &self.root, top: Path::new(""), left_out };
+        let mut scan = tree.scan(start, |new| {
             // With the repository gone there are no rules to ask, and the work is kept whole.
             if repository.is_none() && is_registered(&self.git_dir, &self.root) {
                 repository = Some(Repository::open(&self.root, &self.git_dir, None)?);
@@ -288,6 +330,14 @@ impl Worktree {
             let paths = new.iter().map(|(path, _)| path.as_path());
             repository.as_ref().map_or(Ok(HashSet::new()), |repository| repository.ignored(paths))
         })?;
+        if aside.is_some() {
+            scan.touched
+                .retain(|(entry, _)| !entry.path.ancestors().any(|part| left_out.contains(part)));
+            // Commands leave caches, which are nobody's work.
+            scan.ignored.retain(|path| {
+                !(to_bytes(path).ends_with(b"/") && is_dependency_folder(&self.root.join(path)))
+            });
+        }
         let modified = parallel::map(&scan.touched, 64, |&(entry, stamp)| {
             let is_same = start.matches(entry, &self.root.join(&entry.path), stamp)?;
             Ok((!is_same).then(|| (entry.clone(), stamp)))
@@ -330,11 +380,17 @@ impl Worktree {
         remove(&dir, path_in(&root.join(".git"), b"gitdir: ", &root).as_deref())
     }
 
-    fn dir(&self) -> &Path {
+    /// Where git keeps the checkout's index and `HEAD`.
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    /// The directory given to [`Worktree::create`]. What else is put there goes with the worktree.
+    pub fn dir(&self) -> &Path {
         self.root.parent().unwrap_or(&self.root)
     }
 
-    fn start(&self) -> Result<Archive, Error> {
+    pub(crate) fn start(&self) -> Result<Archive, Error> {
         let path = self.dir().join(START);
         Archive::open(&path).at(&path)
     }

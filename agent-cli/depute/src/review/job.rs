@@ -251,6 +251,8 @@ impl Depute {
             ("isolate", *isolate),
             ("schema", schema.is_some()),
             ("plan", *plan),
+            ("check", order.request.check.is_some() || order.request.rounds.is_some()),
+            ("shell", order.request.shell),
             ("command", order.command.is_some()),
             ("context", order.context.is_some()),
         ];

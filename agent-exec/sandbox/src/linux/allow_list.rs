@@ -58,7 +58,7 @@ pub(super) fn ruleset(layout: &Layout, unreadable: &Layout) -> io::Result<AllowL
 }
 
 /// The largest trees with nothing hidden in them.
-fn all_but_hidden(layout: &Layout) -> Vec<PathBuf> {
+pub(super) fn all_but_hidden(layout: &Layout) -> Vec<PathBuf> {
     let to_divide: HashSet<&Path> = layout.with(Access::Hidden).flat_map(Path::ancestors).collect();
     let open = to_divide.iter().filter(|dir| layout.access(dir) != Access::Hidden);
     let entries = open.flat_map(fs::read_dir).flatten().flatten();

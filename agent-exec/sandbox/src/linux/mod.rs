@@ -5,7 +5,11 @@
 
 mod allow_list;
 mod anchors;
+mod enclosed;
 mod mounts;
+mod namespaces;
+mod private_root;
+mod system_calls;
 mod truncation;
 
 use std::io;
@@ -14,6 +18,8 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::OnceLock;
 
+pub(crate) use self::enclosed::{SYSTEM, enclosed};
+pub use self::enclosed::{enclosure_limits, has_namespaces};
 use self::mounts::Mounts;
 use crate::rules::{Access, Layout};
 

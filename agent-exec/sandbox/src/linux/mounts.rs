@@ -41,7 +41,7 @@ pub(super) struct Mounts {
     mounts: Vec<Mount>,
     root_is_writable: bool,
     cwd: CString,
-    /// The lines for `uid_map` and `gid_map`. Root needs no user namespace.
+
     id_maps: Option<[String; 2]>,
 }
 
@@ -97,29 +97,17 @@ impl Mounts {
             let mount_point = (directories, is_covered(&path) && !path.is_dir());
             mounts.push(Mount { path: name(path)?, cover, mount_point, source: -1 });
         }
-        let own = [geteuid().as_raw(), getegid().as_raw()];
         Ok(Self {
             mounts,
             root_is_writable: layout.access(Path::new("/")) == Access::Write,
             cwd: name(cwd)?,
-            id_maps: (own[0] != 0).then(|| own.map(|id| format!("{id} {id} 1"))),
+            id_maps: id_maps(),
         })
     }
 
     /// Moves this process into the view.
     pub(super) fn enter(&mut self) -> io::Result<()> {
-        let user = if self.id_maps.is_some() { libc::CLONE_NEWUSER } else { 0 };
-        // SAFETY: the call takes no memory.
-        checked(unsafe { libc::unshare(user | libc::CLONE_NEWNS) })?;
-        if let Some([uid, gid]) = &self.id_maps {
-            write_to(c"/proc/self/setgroups", "deny")?;
-            write_to(c"/proc/self/uid_map", uid)?;
-            write_to(c"/proc/self/gid_map", gid)?;
-        }
-        // SAFETY: the path ends with a zero byte, and the other pointers may be null.
-        checked(unsafe {
-            libc::mount(null(), c"/".as_ptr(), null(), libc::MS_REC | libc::MS_PRIVATE, null())
-        })?;
+        unshare(0, self.id_maps.as_ref())?;
 
         // These are taken first, while each still shows as it does outside.
         for mount in &mut self.mounts {
@@ -158,9 +146,7 @@ impl Mount {
         }
         let source = match self.cover {
             Cover::Itself(_) => self.source,
-            Cover::ClosedFile => {
-                copy_of(c"/dev/null", libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NODEV)?
-            }
+            Cover::ClosedFile => closed_file()?,
             Cover::EmptyDirectory(options) => {
                 let (kind, flags) = (c"tmpfs".as_ptr(), libc::MS_NOSUID | libc::MS_NODEV);
                 // SAFETY: each string ends with a zero byte.
@@ -170,25 +156,58 @@ impl Mount {
                 .map(drop);
             }
         };
-        // SAFETY: each path ends with a zero byte, and the descriptor is not used again.
-        unsafe {
-            let flag = libc::MOVE_MOUNT_F_EMPTY_PATH;
-            checked(libc::syscall(
-                libc::SYS_move_mount,
-                source,
-                c"".as_ptr(),
-                libc::AT_FDCWD,
-                path,
-                flag,
-            ))?;
-            libc::close(source);
-        }
-        Ok(())
+        attach(source, &self.path)
     }
 }
 
+/// The lines for `uid_map` and `gid_map`. Root needs no user namespace.
+pub(super) fn id_maps() -> Option<[String; 2]> {
+    let own = [geteuid().as_raw(), getegid().as_raw()];
+    (own[0] != 0).then(|| own.map(|id| format!("{id} {id} 1")))
+}
+
+/// Gives this process mounts of its own, and the namespaces in `flags`.
+pub(super) fn unshare(flags: libc::c_int, id_maps: Option<&[String; 2]>) -> io::Result<()> {
+    let user = if id_maps.is_some() { libc::CLONE_NEWUSER } else { 0 };
+    // SAFETY: the call takes no memory.
+    checked(unsafe { libc::unshare(user | libc::CLONE_NEWNS | flags) })?;
+    if let Some([uid, gid]) = id_maps {
+        write_to(c"/proc/self/setgroups", "deny")?;
+        write_to(c"/proc/self/uid_map", uid)?;
+        write_to(c"/proc/self/gid_map", gid)?;
+    }
+    // SAFETY: the path ends with a zero byte, and the other pointers may be null.
+    checked(unsafe {
+        libc::mount(null(), c"/".as_ptr(), null(), libc::MS_REC | libc::MS_PRIVATE, null())
+    })
+    .map(drop)
+}
+
+/// A mount of a device node that can't be opened.
+pub(super) fn closed_file() -> io::Result<RawFd> {
+    copy_of(c"/dev/null", libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NODEV)
+}
+
+/// Puts a mount from [`copy_of`] at `path`, and closes it.
+pub(super) fn attach(source: RawFd, path: &CStr) -> io::Result<()> {
+    // SAFETY: each path ends with a zero byte, and the descriptor is not used again.
+    unsafe {
+        let flag = libc::MOVE_MOUNT_F_EMPTY_PATH;
+        checked(libc::syscall(
+            libc::SYS_move_mount,
+            source,
+            c"".as_ptr(),
+            libc::AT_FDCWD,
+            path.as_ptr(),
+            flag,
+        ))?;
+        libc::close(source);
+    }
+    Ok(())
+}
+
 /// A mount of `path`, and of all that is mounted below it, that is not attached anywhere yet.
-fn copy_of(path: &CStr, attributes: u64) -> io::Result<RawFd> {
+pub(super) fn copy_of(path: &CStr, attributes: u64) -> io::Result<RawFd> {
     let flags = libc::OPEN_TREE_CLONE
         | libc::OPEN_TREE_CLOEXEC
         | (libc::AT_RECURSIVE | libc::AT_SYMLINK_NOFOLLOW) as c_uint;
@@ -199,7 +218,12 @@ fn copy_of(path: &CStr, attributes: u64) -> io::Result<RawFd> {
     add_attributes(copy, c"", libc::AT_EMPTY_PATH | libc::AT_RECURSIVE, attributes).map(|()| copy)
 }
 
-fn add_attributes(at: RawFd, path: &CStr, flags: libc::c_int, attr_set: u64) -> io::Result<()> {
+pub(super) fn add_attributes(
+    at: RawFd,
+    path: &CStr,
+    flags: libc::c_int,
+    attr_set: u64,
+) -> io::Result<()> {
     let change = libc::mount_attr { attr_set, attr_clr: 0, propagation: 0, userns_fd: 0 };
     // SAFETY: the path ends with a zero byte, and the size is that of `change`.
     let status = unsafe {
@@ -221,6 +245,6 @@ fn write_to(path: &CStr, text: &str) -> io::Result<()> {
     Ok(nix::unistd::write(file, text.as_bytes()).map(drop)?)
 }
 
-fn checked(status: impl Into<c_long>) -> io::Result<c_long> {
+pub(super) fn checked(status: impl Into<c_long>) -> io::Result<c_long> {
     Ok(Errno::result(status.into())?)
 }

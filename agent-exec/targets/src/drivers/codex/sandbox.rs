@@ -48,10 +48,12 @@ pub(super) fn restrict(turn: &Turn, call: &mut Invocation) -> Result<()> {
     }
     if let Some(server) = &turn.server {
         let (program, args) = (server.program.to_string_lossy().into_owned(), server.args.clone());
+        let seconds = turn.job.timeout.as_secs().cast_signed() + 1;
         let entry = toml! {
             command = program
             args = args
             required = true
+            tool_timeout_sec = seconds
             default_tools_approval_mode = "approve"
             omit_tools_from = ["deferred"]
         };

@@ -52,7 +52,7 @@ pub(super) fn furnish_home(turn: &Turn, user: &Value, call: &mut Invocation) -> 
         *overrides = all.into();
     }
     if let Some(server) = &turn.server {
-        let entry = json!({ "command": server.program, "args": server.args, "trust": true });
+        let entry = json!({ "command": server.program, "args": server.args, "trust": true, "timeout": turn.job.timeout.as_millis() });
         settings["mcpServers"] = json!({ SERVER_NAME: entry });
     }
     let starts_outside = start_in_empty_folder(turn, call);
