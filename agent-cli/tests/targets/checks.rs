@@ -232,3 +232,23 @@ fn a_follow_up_keeps_the_check_and_the_shell_and_gains_neither_in_place() {
         crate::rig::finish(&mut rig.call(&["resume", "last", "More.", flag]), 4);
     }
 }
+
+#[test]
+fn a_repository_that_the_shell_plants_runs_nothing_with_the_clis_rights() {
+    let plant = "git init -q . && git add file && git config core.fsmonitor 'touch ran; :' && \
+                 git config filter.x.clean 'touch ran; cat' && echo '* filter=x' > .gitattributes && echo y > file";
+    for cli in Cli::ALL {
+        let rig = Rig::new(cli);
+        rig.write("sub/file", "x");
+        rig.commit();
+        rig.script([Step::tool("shell", json!({ "command": plant })).namespace("mcp__deputy")]);
+        let flags =
+            ["-C", "sub", "run", "task", "Go.", WRITE, "--shell", "--check=false", "--rounds=2"];
+        let run = crate::rig::finish(&mut rig.call(&flags), 1);
+        let dir = Path::new(run["worktree"].as_str().unwrap()).join("sub");
+        assert!(
+            dir.join(".gitattributes").exists() && !dir.join("ran").exists(),
+            "{cli:?}: {run:#}"
+        );
+    }
+}

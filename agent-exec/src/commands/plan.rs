@@ -76,10 +76,12 @@ fn strongest(
     store: &Store,
 ) -> Result<Option<String>> {
     make_dir(&view.tmp())?;
+    let is_proven = sandbox.had_namespaces();
     let tried = match has_namespaces() {
-        true => sandbox
-            .save(&view.with_namespaces(dependencies)?)
-            .map(|()| sandbox.try_out(store.environment()))?,
+        true => {
+            sandbox.save(&view.with_namespaces(dependencies)?)?;
+            if is_proven { Ok(()) } else { sandbox.try_out(store.environment()) }
+        }
         false => Err("this system allows none".to_owned()),
     };
     tried.err().map(|why| sandbox.save(&view.without_namespaces()).map(|()| why)).transpose()

@@ -86,6 +86,12 @@ impl CommandSandbox {
         self.dir.join(PLAN_FILE).exists()
     }
 
+    /// Whether it was last prepared with namespaces.
+    pub(super) fn had_namespaces(&self) -> bool {
+        CommandPlan::read(&self.dir.join(PLAN_FILE))
+            .is_ok_and(|plan| plan.enclosure.mounts.is_some())
+    }
+
     /// In one step, since another command may be reading the earlier one.
     pub(super) fn save(&self, plan: &CommandPlan) -> Result<()> {
         let (draft, file) =

@@ -1,4 +1,4 @@
-//! Letting a command work in a worktree, and then taking back all that it wrote.
+//! Freezing a worktree's changes, and taking back what a command has written there since.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -7,13 +7,15 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use crate::archive::{self, Archive, Entry, Kept, sync_dir};
+use crate::change_set::{Captured, ChangeSet};
 use crate::checkout::create;
+use crate::differences::Differences;
 use crate::error::{At, Error, if_present};
-use crate::raw_path::{from_bytes, parents};
+use crate::raw_path::{from_bytes, names, parents};
 use crate::removal::remove_tree;
 use crate::repository::exclusively;
 use crate::stamp::{Kind, Stamp};
-use crate::worktree::{Differences, Worktree};
+use crate::worktree::{FROZEN, Worktree};
 
 /// Each file that differed from the start, and the names of the paths that git ignored.
 const CHECKPOINT: &str = "checkpoint";
@@ -28,6 +30,35 @@ pub enum Keep {
 }
 
 impl Worktree {
+    /// Freezes all changes since the worktree was made, in place of any frozen before. Call it
+    /// once nothing of the run is left running. It also puts back the checkout's `.git` file, so
+    /// that the user's own git is not led astray there. If the checkout is gone, what was frozen
+    /// stands.
+    ///
+    /// # Errors
+    ///
+    /// When the checkout cannot be read or the changes cannot be stored. What was frozen stays.
+    pub fn capture(&self) -> Result<Captured, Error> {
+        if !self.root.exists() {
+            return Ok(Captured { changed: self.changes()?.names(), ignored: Vec::new() });
+        }
+        self.roll_back(Keep::Dependencies)?;
+        self.restore_git_file()?;
+        let ignored = self.write_changes(&self.dir().join(FROZEN))?;
+        Ok(Captured { changed: self.changes()?.names(), ignored: names(ignored) })
+    }
+
+    /// The changes of a run that is still at work. This freezes nothing.
+    ///
+    /// # Errors
+    ///
+    /// When the checkout cannot be read.
+    pub fn changes_so_far(&self) -> Result<ChangeSet, Error> {
+        let now = ChangeSet::unfrozen(self.dir(), &self.object_format, |to| self.write_changes(to));
+        // What is there during a checkpoint is not the run's, and its own changes are frozen.
+        if self.has_checkpoint() { self.changes() } else { now }
+    }
+
     /// Freezes the changes, and notes the checkout as it is. If nobody rolls back to that, the next
     /// [`Worktree::capture`] does. Both wait while another process has locked [`Worktree::dir`].
     ///
@@ -51,7 +82,7 @@ impl Worktree {
         })
     }
 
-    pub(crate) fn has_checkpoint(&self) -> bool {
+    fn has_checkpoint(&self) -> bool {
         self.dir().join(CHECKPOINT).exists()
     }
 
@@ -64,6 +95,7 @@ impl Worktree {
         let file = self.dir().join(CHECKPOINT);
         let Some(saved) = if_present(Archive::open(&file)).at(&file)? else { return Ok(()) };
         exclusively(self.dir(), || {
+            self.restore_git_file()?;
             let (start, foreign) = (self.start()?, self.paths_noted_as_foreign()?);
             let (ignored_before, changed): (Vec<_>, Vec<_>) =
                 saved.entries.iter().partition(|entry| entry.kept == Kept::Nothing);

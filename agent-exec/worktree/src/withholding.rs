@@ -1,37 +1,15 @@
-//! The paths of a worktree that are never part of its changes: secrets that were taken out of it, and
-//! dependencies that were put in. Only a worktree in which commands run has any.
+//! Taking the caller's secrets out of a worktree in which commands are to run.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
-use crate::archive::{self, Archive, Entry};
-use crate::error::{At, Error, if_present};
+use crate::archive::Entry;
+use crate::differences::Differences;
+use crate::error::{At, Error};
 use crate::removal::remove_tree;
 use crate::stamp::Kind;
-use crate::worktree::{Differences, Worktree};
-
-const SET_ASIDE: &str = "set-aside";
+use crate::worktree::Worktree;
 
 impl Worktree {
-    /// `None` until it has been readied for commands.
-    pub(crate) fn paths_set_aside(&self) -> Result<Option<HashSet<PathBuf>>, Error> {
-        let file = self.dir().join(SET_ASIDE);
-        let list = if_present(Archive::open(&file)).at(&file)?;
-        Ok(list.map(|list| list.entries.into_iter().map(|entry| entry.path).collect()))
-    }
-
-    pub(crate) fn set_aside(&self, paths: &[PathBuf]) -> Result<(), Error> {
-        let before = self.paths_set_aside()?;
-        let plain = paths.iter().map(|path| path.components().collect());
-        let all: HashSet<_> = before.iter().flatten().cloned().chain(plain).collect();
-        if before.as_ref() == Some(&all) {
-            return Ok(());
-        }
-        archive::replace(&self.dir().join(SET_ASIDE), |_| {
-            Ok(all.iter().map(|path| Entry::absent(path)).collect())
-        })
-    }
-
     /// Deletes the copies of the caller's files at those of the absolute paths `hidden` that are in
     /// the checkout. That is no change of the run's. A command could rename a file that was only
     /// covered, and read it the next time.
