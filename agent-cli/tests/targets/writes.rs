@@ -175,6 +175,12 @@ fn gemini_is_ended_when_it_cannot_read_a_rule() {
     let hold = fixtures::Hold::new();
     rig.model().script([Step::text("done").held_by(&hold)]);
 
+    // A lock that the earlier process left, dated so that the CLI would wait on it for ever.
+    let lock = home.join(".gemini/projects.json.lock");
+    std::fs::create_dir_all(&lock).unwrap();
+    let later = std::time::SystemTime::now() + std::time::Duration::from_hours(1);
+    std::fs::File::open(lock).unwrap().set_modified(later).unwrap();
+
     let run = finish(&mut rig.call(&["resume", "last", "more", "--timeout=45"]), 1);
     assert!(run["error"]["message"].as_str().unwrap().contains("Policy file error"), "{run}");
 }

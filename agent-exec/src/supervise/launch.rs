@@ -56,6 +56,7 @@ pub(super) fn launch<const N: usize>(
 fn lay_out(call: &Invocation) -> crate::Result<()> {
     let parents = call.files.iter().filter_map(|(path, _)| path.parent());
     call.dirs.iter().map(PathBuf::as_path).chain(parents).try_for_each(make_dir)?;
+    call.stale_locks.iter().for_each(|lock| _ = std::fs::remove_dir(lock));
     for (link, original) in &call.links {
         let _ = std::fs::remove_file(link);
         std::os::unix::fs::symlink(original, link).map_err(crate::Error::io("link", link))?;

@@ -147,6 +147,9 @@ pub struct Invocation {
     pub to_remove: Vec<PathBuf>,
     /// Paths at which its sandbox may leave an empty file or directory behind.
     pub placeholders: Vec<PathBuf>,
+    /// Empty directories that serve it as locks in its private home, where an earlier process may
+    /// have left them. They are removed first.
+    pub stale_locks: Vec<PathBuf>,
     /// Directories to make first.
     pub dirs: Vec<PathBuf>,
     /// Files to write first, for the user alone.

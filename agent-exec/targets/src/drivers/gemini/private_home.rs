@@ -17,6 +17,8 @@ pub(super) fn private_dir(folders: &Folders) -> PathBuf {
 /// The private home hides the user's hooks, servers and policies, and keeps only their sign-in.
 pub(super) fn furnish_home(turn: &Turn, user: &Value, call: &mut Invocation) -> Result<()> {
     let dir = private_dir(turn.folders);
+    // It waits on this for ever longer spans, and says nothing meanwhile.
+    call.stale_locks.push(dir.join("projects.json.lock"));
     let mut settings = json!({
         "security": { "folderTrust": { "enabled": false } },
         "advanced": { "ignoreLocalEnv": true },
