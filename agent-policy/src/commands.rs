@@ -113,7 +113,9 @@ pub(crate) fn check(
         _ if !(1..=MOST_ROUNDS).contains(&rounds) => {
             Err(Refusal::BadCheck("its rounds must be from 1 to 20"))
         }
-        None if request.rounds.is_some() => Err(Refusal::BadCheck("it has rounds and no command")),
+        None if request.rounds.is_some() && request.check.is_none() => {
+            Err(Refusal::BadCheck("it has rounds and no command"))
+        }
         None => Ok(None),
         Some(command) if command.contains('\0') => Err(Refusal::BadCheck("it holds a zero byte")),
         Some(_) if request.access != Some(Access::WorkspaceWrite) => Err(Refusal::CheckedReader),

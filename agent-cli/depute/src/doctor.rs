@@ -59,6 +59,7 @@ pub fn examine(caller: Caller) -> Result<Vec<Check>> {
     match Depute::open(caller) {
         Ok(depute) => {
             checks.extend([commands(&depute), settings(&depute), state(&depute)]);
+            checks.extend(unused_projects(&depute));
             checks.extend(deny_rules(&depute)?);
             checks.extend(targets(&depute));
             checks.extend(agent_files(&depute)?);
@@ -93,6 +94,21 @@ fn commands(depute: &Depute) -> Check {
         Err(error) => Check::ok("commands", &error)
             .needs(Status::Warning, error.hint().unwrap_or("Do without --check and --shell.")),
     }
+}
+
+fn unused_projects(depute: &Depute) -> impl Iterator<Item = Check> {
+    let home = depute.caller().environment().home();
+    let is_in_a_repository = |dir: std::path::PathBuf| {
+        dir.is_dir() && dir.ancestors().any(|dir| dir.join(".git").exists())
+    };
+    let unused =
+        depute.settings.projects.keys().filter(move |name| {
+            !crate::projects::folder(name, &home).is_some_and(is_in_a_repository)
+        });
+    unused.map(|name| {
+        Check::ok("settings", format!("[projects.{name:?}] names no folder in a repository"))
+            .needs(Status::Warning, "Its commands never run. Give each repository its own table.")
+    })
 }
 
 fn settings(depute: &Depute) -> Check {

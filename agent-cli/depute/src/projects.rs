@@ -47,7 +47,7 @@ pub(crate) fn settings_for(
             .filter_map(|(name, table)| Some((levels_up(name)?, pick(table).as_ref()?)));
         all.min().filter(|(_, line)| !line.trim().is_empty()).map(|(levels, line)| match levels {
             0 => line.clone(),
-            _ => format!("cd {} && {line}", vec![".."; levels].join("/")),
+            _ => format!("cd {} || exit; {line}", vec![".."; levels].join("/")),
         })
     };
     ProjectSettings { check: nearest(|table| &table.check), setup: nearest(|table| &table.setup) }

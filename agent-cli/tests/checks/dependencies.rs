@@ -1,10 +1,13 @@
 //! What git ignores, as commands see it, and `exec`.
 
+use std::io::Read;
 use std::os::unix::fs::symlink;
+use std::process::Stdio;
 
+use fixtures::Kernel;
 use serde_json::json;
 
-use crate::{Project, assert_holds, codes};
+use crate::{Project, WRITE, assert_holds, codes};
 
 #[test]
 fn dependencies_are_there_and_lead_to_the_runs_own_code() {
@@ -49,15 +52,88 @@ fn dependencies_are_there_and_lead_to_the_runs_own_code() {
 
 #[test]
 fn a_project_that_is_installed_as_a_copy_is_refused() {
-    let [project, _] = Project::both();
-    project.write(".venv/pyvenv.cfg", "");
-    let source =
-        json!({ "url": format!("file://{}", project.project().display()), "dir_info": {} });
-    project.write(
-        ".venv/lib/python3.14/site-packages/own-1.dist-info/direct_url.json",
-        source.to_string(),
+    for (venv, variable) in
+        [(".venv", "UNUSED"), ("../outside/env", "VIRTUAL_ENV"), ("../outside/env", "PATH")]
+    {
+        let project = Project::on(Kernel::default());
+        project.write(format!("{venv}/pyvenv.cfg"), "");
+        project.write(format!("{venv}/bin/python3"), "");
+        let source =
+            json!({ "url": format!("file://{}", project.project().display()), "dir_info": {} });
+        project.write(
+            format!("{venv}/lib/python3.14/site-packages/own-1.dist-info/direct_url.json"),
+            source.to_string(),
+        );
+        let mut value = project.project().join(venv).canonicalize().unwrap().into_os_string();
+        value.push(if variable == "PATH" { "/bin:/usr/bin:/bin" } else { "" });
+        let output = project
+            .depute()
+            .env(variable, value)
+            .args(["run", "task", "Go.", WRITE, "--check=true"])
+            .output()
+            .unwrap();
+        assert_eq!(output.status.code(), Some(1), "{variable}: {output:?}");
+        assert_holds(String::from_utf8_lossy(&output.stderr), &["pip install -e"]);
+    }
+}
+
+#[test]
+fn a_check_does_not_pass_on_a_copy_of_a_changed_package() {
+    let by_pnpm = (
+        "node_modules/.pnpm/lock.yaml",
+        "  lib@file:lib:\n    resolution: {directory: lib, type: directory}\n",
     );
-    assert_holds(&project.write_with(1, "true", &["--check=true"])["error"], &["pip install -e"]);
+    let by_yarn = ("package.json", r#"{"dependencies": {"lib": "file:./lib"}}"#);
+    for (file, text) in [by_pnpm, by_yarn] {
+        let project = Project::on(Kernel::default());
+        project.write("lib/index.js", "");
+        project.write("node_modules/lib/index.js", "");
+        project.write(file, text);
+        let run = project.write_with(1, "echo broken > lib/index.js", &["--check=true"]);
+        assert_holds(&run["error"], &["check_failed", "./lib", "`link:`"]);
+        project.write_with(0, "touch library", &["--check=true"]);
+    }
+    // npm makes a link, which leads to the run's code.
+    let project = Project::on(Kernel::default());
+    project.write("lib/index.js", "");
+    project.write("node_modules/.package-lock.json", "");
+    project.write(by_yarn.0, by_yarn.1);
+    symlink("../lib", project.project().join("node_modules/lib")).unwrap();
+    project.write_with(
+        0,
+        "echo new > lib/index.js",
+        &["--check=grep new node_modules/lib/index.js"],
+    );
+}
+
+#[test]
+fn a_run_says_which_dependencies_its_writer_changed() {
+    for project in Project::both() {
+        project.write("node_modules/dep/index.js", "installed\n");
+        project.write("node_modules/other/index.js", "installed\n");
+        let edit = "echo patched > node_modules/dep/index.js; mkdir node_modules/.vite; touch new node_modules/.vite/cache";
+        let check =
+            "--check=touch node_modules/other/built; grep patched node_modules/dep/index.js";
+        let notes =
+            project.write_with(0, &project.calling(&[json!(edit)]), &["--shell", check])["notes"]
+                .to_string();
+        assert_holds(&notes, &["`apply` leaves out: \\\"node_modules/dep/index.js\\\"\""]);
+        assert!(!notes.contains("the worktree lacks"), "{notes}");
+        let notes = project.write_with(1, "touch new", &[check])["notes"].to_string();
+        assert!(!notes.contains("installed dependencies"), "{notes}");
+    }
+}
+
+#[test]
+fn apply_keeps_the_worktree_of_a_running_command() {
+    let project = Project::on(Kernel::default());
+    project.write_with(0, "touch new", &["--isolate"]);
+    let mut exec = project.depute();
+    exec.args(["exec", "last", "--", "sh", "-c", "echo; read line; touch later"]);
+    let mut exec = exec.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    exec.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+    assert_holds(project.expect(0, &["apply", "last"]), &["still running"]);
+    assert!(exec.wait().unwrap().success());
 }
 
 #[test]

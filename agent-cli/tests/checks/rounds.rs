@@ -107,6 +107,30 @@ fn a_project_has_a_default_check_and_a_setup() {
 }
 
 #[test]
+fn a_projects_whole_line_runs_in_its_folder() {
+    let project = Project::on(Kernel::default());
+    project
+        .config(&format!("[projects.{:?}]\ncheck = 'true & test -e sub/new'", project.project()));
+    project.write("sub/file", "");
+    assert_eq!(codes(&project.write_with(0, "touch new", &["-C", "sub"])), json!([0]));
+
+    let unused = "names no folder in a repository";
+    assert!(!project.text(&["doctor"]).1.contains(unused));
+    project.config("[projects.'~/mistyped']\ncheck = 'true'");
+    assert_holds(project.text(&["doctor"]).1, &[unused]);
+}
+
+#[test]
+fn the_empty_folders_of_a_check_are_taken_back_and_the_writers_stay() {
+    let project = Project::on(Kernel::default());
+    let check = "--check=mkdir out out/inner own/inner && touch own/file && exit 7";
+    let run = project.write_with(1, "test -e new || mkdir own; touch new", &[check]);
+    assert_eq!(codes(&run), json!([7, 7, 7]), "{run:#}");
+    // An empty check drops the rounds with it, as a task of a batch needs.
+    project.write_with(0, "true", &["--check=", "--rounds=2"]);
+}
+
+#[test]
 fn a_check_that_makes_no_sense_is_refused() {
     let project = Project::on(Kernel::default());
     for flags in

@@ -40,6 +40,13 @@ pub enum Mount {
     Hidden { at: PathBuf },
 }
 
+impl Mount {
+    /// Where the `changes` of a [`Mount::Overlay`] keep the files that were written.
+    pub fn written_in(changes: &Path) -> PathBuf {
+        changes.join("upper")
+    }
+}
+
 impl Enclosure {
     /// A command that starts in `cwd`, as it sees that. Start it from a process with one thread. If
     /// the enclosure can't be set up, `spawn` fails, and the command's standard error has the cause.

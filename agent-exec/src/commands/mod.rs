@@ -12,6 +12,6 @@ mod shell;
 
 pub use output::Ran;
 pub(crate) use output::{BoundedOutput, heading};
-pub(crate) use plan::{Place, prepare};
+pub(crate) use plan::{Place, changed_dependencies, prepare};
 pub(crate) use sandbox::{CommandPlan, CommandSandbox, Output, Purpose, RUN_A_COMMAND};
 pub use shell::{SHELL_TIMEOUT, ShellTool};

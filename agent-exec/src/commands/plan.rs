@@ -2,6 +2,7 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use depute_sandbox::{Enclosure, Mount, Rules, enclosure_limits, has_namespaces};
 use depute_targets::Boundary;
@@ -10,7 +11,7 @@ use depute_worktree::Worktree;
 use super::sandbox::{CommandPlan, CommandSandbox};
 use crate::boundary::Scope;
 use crate::store::{make_dir, write_private};
-use crate::{Error, Result, Store};
+use crate::{Environment, Error, Result, Store};
 
 /// Where a command with namespaces finds its `TMPDIR`, and git's data.
 const TMP: &str = "/run/depute/tmp";
@@ -46,7 +47,7 @@ pub(crate) fn prepare(
             denied.iter().map(|path| format!("commands lack {path:?}, since a rule denies it")),
         );
         dependencies = worktree.reserve(open)?;
-        worktree.check_installed_editable(&dependencies)?;
+        worktree.check_installed_editable(&dependencies, active_python(store.environment()))?;
     }
     let view = View {
         boundary: &boundary,
@@ -65,6 +66,25 @@ pub(crate) fn prepare(
         notes.push(format!("commands run without namespaces ({why}), so {}", enclosure_limits()));
     }
     Ok((sandbox, notes))
+}
+
+/// The Python environments that a command uses without naming one.
+fn active_python(env: &Environment) -> impl Iterator<Item = PathBuf> {
+    let on_path = env.search_path().find(|dir| dir.join("python3").exists());
+    on_path
+        .and_then(|bin| Some(bin.parent()?.to_owned()))
+        .into_iter()
+        .chain(env.get("VIRTUAL_ENV").map(PathBuf::from))
+}
+
+/// The folder of the overlay on one folder of dependencies.
+fn layer(worktree: &Worktree, path: &Path) -> PathBuf {
+    worktree.dir().join("layers").join(path)
+}
+
+/// The installed files that have changed since `then`, with or without namespaces.
+pub(crate) fn changed_dependencies(worktree: &Worktree, then: SystemTime) -> Vec<String> {
+    worktree.dependencies_changed_since(then, |path| Mount::written_in(&layer(worktree, path)))
 }
 
 /// Saves a plan with namespaces if a command starts in that. Otherwise it saves one without, and
@@ -173,7 +193,7 @@ impl View<'_> {
                 .then(|| Mount::Link { at: root.into(), to: project.into() }),
         );
         for path in dependencies {
-            let changes = worktree.dir().join("layers").join(path);
+            let changes = layer(worktree, path);
             let (at, mount_point) = (project.join(path), root.join(path));
             std::fs::create_dir_all(&mount_point).map_err(Error::io("create", &mount_point))?;
             let hidden = self.boundary.hidden.iter().filter(|hidden| hidden.starts_with(&at));

@@ -233,6 +233,9 @@ impl Store {
         let mut state = self.conversation_state(&first)?;
         let Some(worktree) = state.worktree.clone() else { return Ok(None) };
         let note = match worktree.touched_since_capture() {
+            _ if worktree.is_in_use() => {
+                Some("a command is still running in the worktree, which is kept".to_owned())
+            }
             Ok(touched) if !touched.is_empty() => Some(format!(
                 "changed in the worktree after the run ended, and left there: {}",
                 touched.join(", ")

@@ -1,13 +1,14 @@
 //! The commands that a supervisor runs itself: a project's setup, and a writer's check.
 
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use agent_policy::Check;
 use depute_worktree::{Keep, Worktree};
 
 use super::child::{Exit, Listener, RunContext};
+use super::preparation::listed;
 use super::transcript::Traces;
-use crate::commands::{BoundedOutput, CommandSandbox, Purpose, heading};
+use crate::commands::{BoundedOutput, CommandSandbox, Purpose, changed_dependencies, heading};
 use crate::{CheckRound, FailureKind, Outcome, Ran, Record, shorten};
 
 /// How much of a command's last output stands in a failure's message.
@@ -47,8 +48,13 @@ impl Commands<'_, '_> {
     pub(super) fn check(
         &mut self,
         Check { command, rounds }: &Check,
+        writer_began: SystemTime,
         record: &mut Record,
     ) -> Result<Option<String>, Outcome> {
+        let changed = changed_dependencies(self.worktree, writer_began);
+        if !changed.is_empty() {
+            self.traces.notes.push(format!("the writer changed installed dependencies, which the check sees and `apply` leaves out: {}", listed(changed.iter())));
+        }
         let (dir, round) = (&self.context.resources.dir, record.checks.len());
         record.checks.push(CheckRound {
             command: command.clone(),
@@ -64,7 +70,14 @@ impl Commands<'_, '_> {
         let _ = dir.write_start(record);
         ended?;
         match ran.exit_code {
-            Some(0) => Ok(None),
+            Some(0) => {
+                self.worktree.check_changes_are_not_copied().map(|()| None).map_err(|cause| {
+                    Outcome::failed(
+                        FailureKind::CheckFailed,
+                        format!("The check proves nothing, and the changes are kept: {cause}."),
+                    )
+                })
+            }
             _ if round + 1 < *rounds as usize => Ok(Some(heading(command) + &ran.report())),
             _ => Err(failure(
                 FailureKind::CheckFailed,

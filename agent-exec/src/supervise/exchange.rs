@@ -1,6 +1,7 @@
 //! Asking the target for an answer, and again if that breaks the schema or fails the check.
 
 use std::borrow::Cow;
+use std::time::SystemTime;
 
 use depute_targets::{Image, Learned, after_lost_task, diagnosis};
 use jiff::Timestamp;
@@ -111,12 +112,13 @@ impl<'a> Exchange<'a> {
         self.learned = preflight(&self.context, self.workplace, self.state)?;
         self.context.hidden_files.replace(HiddenFiles::of(&spec.job, &self.workplace.boundary));
         let (prompt, images) = self.task().map_err(cannot_start)?;
+        let mut writer_began = SystemTime::now();
         self.ask_within_schema(&prompt, &images)?;
         let Some(check) = &spec.job.check else { return Ok(()) };
         loop {
             let commands = commands(&self.context, &mut self.traces, self.workplace, self.state);
             let mut commands = commands.ok_or_else(|| cannot_start("A check needs a worktree."))?;
-            let Some(report) = commands.check(check, &mut self.shown)? else {
+            let Some(report) = commands.check(check, writer_began, &mut self.shown)? else {
                 self.state.is_unproven = false;
                 return self
                     .context
@@ -131,7 +133,7 @@ impl<'a> Exchange<'a> {
                 .map(|answer| self.text_of(&answer))
                 .transpose()?
                 .unwrap_or_default();
-
+            writer_began = SystemTime::now();
             self.ask_within_schema(
                 &spec.job.fix_prompt(&answer, &report, self.state.session.is_some()),
                 &[],

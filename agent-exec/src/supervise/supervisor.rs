@@ -154,8 +154,12 @@ impl<'a> Run<'a> {
             return Ok(());
         };
         self.record.worktree = Some(worktree.root().to_owned());
-        if !worktree.left_out().is_empty() {
-            let names = preparation::listed(worktree.left_out().iter());
+        let has_commands = spec.job.check.is_some() || spec.shell.is_some();
+        let given = if has_commands { worktree.dependencies() } else { Vec::new() };
+        let lacking =
+            Vec::from_iter(worktree.left_out().iter().filter(|name| !given.contains(&name.into())));
+        if !lacking.is_empty() {
+            let names = preparation::listed(lacking.into_iter());
             self.record.notes.push(format!(
                 "the worktree lacks what git ignores, and other repositories: {names}"
             ));

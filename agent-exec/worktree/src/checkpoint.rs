@@ -17,7 +17,8 @@ use crate::repository::exclusively;
 use crate::stamp::{Kind, Stamp};
 use crate::worktree::{FROZEN, Worktree};
 
-/// Each file that differed from the start, and the names of the paths that git ignored.
+/// Each file that differed from the start, and the names of the new directories and of the paths
+/// that git ignored.
 const CHECKPOINT: &str = "checkpoint";
 
 /// Which new paths outlast a [`Worktree::roll_back`], if git ignores them.
@@ -69,14 +70,17 @@ impl Worktree {
         self.roll_back(Keep::Dependencies)?;
         exclusively(self.dir(), || {
             self.capture()?;
-            let Differences { changes, ignored } = self.differences(&self.start()?)?;
+            let Differences { changes, ignored, directories } = self.differences(&self.start()?)?;
             archive::replace(&self.dir().join(CHECKPOINT), |writer| {
                 let add = |(Entry { path, .. }, now): &(Entry, Stamp)| {
                     let content = now.open_below(self.root(), path);
                     content.and_then(|content| writer.add(path, *now, content, io::sink())).at(path)
                 };
-                let names =
-                    ignored.iter().map(|path| Ok(Entry::stamp_only(path, Stamp::default())));
+                let names = ignored
+                    .iter()
+                    .map(|path| (path, Stamp::default()))
+                    .chain(directories.iter().map(|(path, stamp)| (path, *stamp)))
+                    .map(|(path, stamp)| Ok(Entry::stamp_only(path, stamp)));
                 changes.iter().map(add).chain(names).collect()
             })
         })
@@ -97,8 +101,10 @@ impl Worktree {
         exclusively(self.dir(), || {
             self.restore_git_file()?;
             let (start, foreign) = (self.start()?, self.paths_noted_as_foreign()?);
-            let (ignored_before, changed): (Vec<_>, Vec<_>) =
+            let (named, changed): (Vec<_>, Vec<_>) =
                 saved.entries.iter().partition(|entry| entry.kept == Kept::Nothing);
+            let (directories_before, ignored_before): (Vec<&Entry>, Vec<_>) =
+                named.into_iter().partition(|entry| entry.kind() == Kind::Directory);
             let first = self.differences(&start)?;
             let mut wanted: HashMap<&Path, _> = HashMap::new();
             let existing = first
@@ -115,11 +121,11 @@ impl Worktree {
 
             // What is new can be told only now that the rules on what to ignore are as they were.
             let second = has_restored.then(|| self.differences(&start)).transpose()?;
-            let Differences { changes, ignored } = second.as_ref().unwrap_or(&first);
+            let Differences { changes, ignored, directories } = second.as_ref().unwrap_or(&first);
             let kept: HashSet<_> = wanted
                 .keys()
                 .copied()
-                .chain(start.entries.iter().map(|entry| &*entry.path))
+                .chain(start.entries.iter().chain(directories_before).map(|entry| &*entry.path))
                 .flat_map(Path::ancestors)
                 .collect();
             let is_new = |path: &&PathBuf| {
@@ -139,10 +145,12 @@ impl Worktree {
             for path in unwanted {
                 let whole = self.root().iter().chain(path).collect::<PathBuf>();
                 remove_tree(&whole).at(&whole)?;
-                // The folders that were made for it go too, once they are empty.
-                parents(path).all(|dir| {
-                    !kept.contains(dir) && fs::remove_dir(self.root().join(dir)).is_ok()
-                });
+            }
+            for (dir, _) in
+                directories.iter().rev().filter(|(dir, _)| !kept.contains(dir.as_path()))
+            {
+                // This fails for one that holds dependencies, which stay.
+                let _ = fs::remove_dir(self.root().join(dir));
             }
             if !foreign.is_empty() {
                 let untouched = |entry: &&&Entry| {

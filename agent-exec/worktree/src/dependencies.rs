@@ -16,14 +16,14 @@ use crate::worktree::Worktree;
 /// Build output such as `dist` is not among them, since it is made of the caller's own code.
 const NAMES: [&str; 6] =
     [".pnpm-store", ".yarn", "Pods", "bower_components", "node_modules", "vendor"];
-const VENV_MARK: &str = "pyvenv.cfg";
+pub(crate) const VENV_MARK: &str = "pyvenv.cfg";
 const LONGEST_SCRIPT: u64 = 1 << 20;
 /// Its time is when the Rust sources were last made newer than the caller's builds.
 const SOURCES_TOUCHED: &str = "sources-touched";
 /// How far below `target` a build changes a folder, in each layout that Cargo has had.
 const BUILD_DEPTH: usize = 6;
 
-fn is_cargo_target(dir: &Path) -> bool {
+pub(crate) fn is_cargo_target(dir: &Path) -> bool {
     dir.ends_with("target") && dir.join("CACHEDIR.TAG").exists()
 }
 
@@ -59,41 +59,6 @@ impl Worktree {
             own.parent().is_some_and(is_real) && (own.symlink_metadata().is_err() || is_empty())
         });
         self.set_aside(&dependencies).map(|()| dependencies)
-    }
-
-    /// Refuses a virtual environment in which the project is installed as a copy.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::InstalledCopy`].
-    pub fn check_installed_editable(&self, dependencies: &[PathBuf]) -> Result<(), Error> {
-        let inside = |dir: PathBuf| {
-            fs::read_dir(dir).into_iter().flatten().flatten().map(|item| item.path())
-        };
-        let venvs = dependencies
-            .iter()
-            .map(|path| self.origin().join(path))
-            .filter(|dir| dir.join(VENV_MARK).exists());
-        let packages = venvs
-            .flat_map(|venv| inside(venv.join("lib")))
-            .flat_map(|python| inside(python.join("site-packages")));
-        let is_a_copy = |package: &PathBuf| {
-            let source: serde_json::Value =
-                serde_json::from_slice(&fs::read(package.join("direct_url.json")).ok()?).ok()?;
-            let from = percent_encoding::percent_decode_str(
-                source["url"].as_str()?.strip_prefix("file://")?,
-            )
-            .decode_utf8_lossy();
-            Some(
-                source["dir_info"].is_object()
-                    && source["dir_info"]["editable"] != true
-                    && Path::new(&*from).starts_with(self.origin()),
-            )
-        };
-        packages
-            .into_iter()
-            .find(|package| is_a_copy(package) == Some(true))
-            .map_or(Ok(()), |package| Err(Error::InstalledCopy(package)))
     }
 
     /// Copies reserved `dependencies` into the checkout, without the absolute paths `hidden`. What
@@ -226,7 +191,7 @@ impl Worktree {
 }
 
 /// All below `top`, each folder before what is in it. `enter` gets a folder and its depth.
-fn walk(
+pub(crate) fn walk(
     top: &Path,
     enter: &dyn Fn(&Path, usize) -> bool,
 ) -> Result<Vec<(PathBuf, FileType)>, Error> {

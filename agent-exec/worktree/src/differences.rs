@@ -10,7 +10,7 @@ use crate::inventory::is_dependency_folder;
 use crate::parallel;
 use crate::raw_path::{names, to_bytes};
 use crate::repository::Repository;
-use crate::scan::Tree;
+use crate::scan::{Found, Tree};
 use crate::stamp::Stamp;
 use crate::worktree::{Worktree, is_registered};
 
@@ -19,13 +19,15 @@ pub(crate) struct Differences {
     /// Each path's entry in the start, and its stamp now.
     pub(crate) changes: Vec<(Entry, Stamp)>,
     pub(crate) ignored: Vec<PathBuf>,
+    /// The new directories, each before those in it.
+    pub(crate) directories: Vec<Found>,
 }
 
 impl Worktree {
     /// Writes the changes as an archive at `to`, and returns the changed paths that git ignores.
     pub(crate) fn write_changes(&self, to: &Path) -> Result<Vec<PathBuf>, Error> {
         let (start, foreign) = (self.start()?, self.foreign()?);
-        let Differences { mut changes, ignored } = self.differences(&start)?;
+        let Differences { mut changes, ignored, .. } = self.differences(&start)?;
         changes.retain(|(entry, _)| !foreign.contains(&entry.path));
         let earlier = self.frozen()?;
         archive::replace(to, |writer| {
@@ -88,7 +90,7 @@ impl Worktree {
     /// Those that git sees, and those that it ignores.
     fn later_edits(&self) -> Result<(Vec<PathBuf>, Vec<PathBuf>), Error> {
         let frozen = self.changes()?;
-        let Differences { changes, mut ignored } = self.differences(&self.start()?)?;
+        let Differences { changes, mut ignored, .. } = self.differences(&self.start()?)?;
         ignored.retain(|path| {
             let is_later = |stamp: Stamp| stamp.changed >= frozen.archive.written;
             !to_bytes(path).ends_with(b"/") && Stamp::of(&self.root.join(path)).is_ok_and(is_later)
@@ -140,6 +142,6 @@ impl Worktree {
         changes.extend(scan.created.iter().map(|(path, stamp)| (Entry::absent(path), *stamp)));
         let ignored =
             ignored.into_iter().map(|(entry, _)| entry.path).chain(scan.ignored).collect();
-        Ok(Differences { changes, ignored })
+        Ok(Differences { changes, ignored, directories: scan.directories })
     }
 }

@@ -100,6 +100,12 @@ pub enum Error {
          Install it editable, as with `pip install -e .`"
     )]
     InstalledCopy(PathBuf),
+    /// A changed folder is installed in `node_modules` as a copy.
+    #[error(
+        "the run changed {0:?}, of which node_modules holds a copy, so tests would run your code and \
+         not the run's. Depend on it by `link:` or `workspace:`"
+    )]
+    CopiedPackage(PathBuf),
     /// A configured filter or hook has a name that git's `-c` cannot express.
     #[error("the git setting {0:?} cannot be switched off. Rename it without the `=`")]
     Setting(String),

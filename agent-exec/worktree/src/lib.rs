@@ -38,6 +38,7 @@ mod error;
 mod history;
 mod hooks;
 mod index;
+mod installed;
 mod inventory;
 mod landing;
 mod noted_paths;

@@ -31,6 +31,8 @@ pub(crate) struct Scan<'a> {
     pub(crate) created: Vec<Found>,
     /// New paths that git ignores. A directory ends in a slash, and was not entered.
     pub(crate) ignored: Vec<PathBuf>,
+    /// New directories that git does not ignore, each before those in it.
+    pub(crate) directories: Vec<Found>,
     /// The directories that hold a recorded file.
     pub(crate) known: HashSet<&'a Path>,
 }
@@ -78,7 +80,8 @@ impl Tree<'_> {
                     if matched.contains(&path) {
                         scan.ignored.push(if is_directory { path.join("") } else { path });
                     } else if is_directory && !is_git(&path) {
-                        directories.push(path);
+                        directories.push(path.clone());
+                        scan.directories.push((path, stamp));
                     } else {
                         scan.created.push((path, stamp));
                     }

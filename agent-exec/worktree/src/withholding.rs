@@ -26,7 +26,7 @@ impl Worktree {
         let mut copies = Vec::new();
         if !inside.is_empty() {
             let (start, foreign) = (self.start()?, self.foreign()?);
-            let Differences { changes, ignored } = self.differences(&start)?;
+            let Differences { changes, ignored, .. } = self.differences(&start)?;
             let edits = self.touched_since_capture().unwrap_or_default();
             for path in inside {
                 let changed = Vec::from_iter(

@@ -182,6 +182,12 @@ impl Worktree {
         remove(&dir, path_in(&root.join(".git"), b"gitdir: ", &root).as_deref())
     }
 
+    /// Whether a process has locked [`Worktree::dir`], as each command in the checkout does.
+    pub fn is_in_use(&self) -> bool {
+        let attempt = fs::File::open(self.dir()).map(|dir| dir.try_lock().map(|()| dir.unlock()));
+        matches!(attempt, Ok(Err(fs::TryLockError::WouldBlock)))
+    }
+
     /// Where git keeps the checkout's index and `HEAD`.
     pub fn git_dir(&self) -> &Path {
         &self.git_dir
