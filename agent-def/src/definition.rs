@@ -65,7 +65,7 @@ impl Spawns {
     }
 }
 
-/// The tool that an agent file was written for, named after its folder.
+/// The tool that an agent file was written for, as its folder shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Family {
@@ -77,19 +77,40 @@ pub enum Family {
     Codex,
     /// `.gemini`
     Gemini,
+    /// `.github`
+    Copilot,
+    /// `.opencode`
+    Opencode,
+    /// `.cursor`
+    Cursor,
+    /// `.qwen`
+    Qwen,
+    /// `.pi`
+    Pi,
+    /// `.agents`, which is no one tool's.
+    Agents,
 }
 
 impl Family {
     /// Every family, strongest first.
-    pub const ALL: [Self; 4] = [Self::Xcsh, Self::Claude, Self::Codex, Self::Gemini];
+    pub const ALL: [Self; 10] = {
+        use Family::*;
+        [Xcsh, Claude, Codex, Gemini, Copilot, Opencode, Cursor, Qwen, Pi, Agents]
+    };
 
-    /// Its folder's name without the dot, which is also the name of its CLI.
+    /// The word for it, which is also the name of its CLI.
     pub fn name(self) -> &'static str {
         match self {
             Self::Xcsh => "xcsh",
             Self::Claude => "claude",
             Self::Codex => "codex",
             Self::Gemini => "gemini",
+            Self::Copilot => "copilot",
+            Self::Opencode => "opencode",
+            Self::Cursor => "cursor",
+            Self::Qwen => "qwen",
+            Self::Pi => "pi",
+            Self::Agents => "agents",
         }
     }
 }

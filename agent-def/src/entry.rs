@@ -176,7 +176,15 @@ fn reads_as_prose(entry: &Entry<'_>, description: &Entry<'_>) -> bool {
     let first_line = || entry.value().lines().next().unwrap_or_default().trim();
     match entry.start.key {
         Some(_) if entry.start.is_lower_case() || !description.start.is_lower_case() => false,
-        Some(Key::Output | Key::Target | Key::Skills | Key::Unsupported(_)) => true,
+        Some(
+            Key::Output
+            | Key::Target
+            | Key::Skills
+            | Key::Steps
+            | Key::Disable
+            | Key::Agents
+            | Key::Unsupported(_),
+        ) => true,
         Some(_) => !names::looks_like_names(entry.value()),
         None => match entry.start.name {
             "user" | "assistant" | "human" | "commentary" => true,

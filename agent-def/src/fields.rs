@@ -46,7 +46,7 @@ pub(crate) fn build(
     let (mut rights, mut seen) = (Rights::default(), Vec::with_capacity(8));
     let mut report = |line, problem| warnings.push(Problem { line, ..problem });
     for Field { key, line, value } in &fields {
-        if seen.contains(key) && !matches!(key, Key::Unsupported(_)) {
+        if seen.contains(key) && !matches!(key, Key::Unsupported(_) | Key::Permission) {
             let kept = if key.restricts() { "the strictest reading" } else { "the last value" };
             let cause = format!("this key is repeated, and {kept} holds");
             report(*line, Problem::new(cause, "keep one of them"));

@@ -20,6 +20,14 @@ pub(crate) enum Key {
     PermissionMode,
     SandboxMode,
     ReadOnly,
+    /// Qwen Code's `permissionMode`.
+    ApprovalMode,
+    /// OpenCode's table of what each tool may do.
+    Permission,
+    /// These three mean something only in their own [dialect](crate::dialect).
+    Steps,
+    Disable,
+    Agents,
     Skills,
     MaxTurns,
     Unsupported(Unsupported),
@@ -50,6 +58,11 @@ impl Key {
             b"permissionmode" => Self::PermissionMode,
             b"sandboxmode" => Self::SandboxMode,
             b"readonly" => Self::ReadOnly,
+            b"approvalmode" => Self::ApprovalMode,
+            b"permission" => Self::Permission,
+            b"steps" | b"maxsteps" => Self::Steps,
+            b"disable" => Self::Disable,
+            b"agents" => Self::Agents,
             b"skills" => Self::Skills,
             b"maxturns" => Self::MaxTurns,
             other => Self::Unsupported(Unsupported::named(other)?),
@@ -64,6 +77,7 @@ impl Key {
             (Self::Spawns, "spawns"),
             (Self::PermissionMode, "permissionMode"),
             (Self::SandboxMode, "sandbox_mode"),
+            (Self::ApprovalMode, "approvalMode"),
         ]
         .into_iter()
         .find(|(_, right)| {
@@ -85,6 +99,8 @@ impl Key {
                 | Role
                 | PermissionMode
                 | SandboxMode
+                | ApprovalMode
+                | Permission
                 | ReadOnly
         )
     }

@@ -1,4 +1,4 @@
-//! Reads agent definitions written for Claude Code, Codex, Gemini CLI or xcsh.
+//! Reads agent definitions written for Claude Code, Codex, Gemini CLI and the other [families](Family).
 //!
 //! [`parse`] turns the bytes of a file into a [`Definition`], or into a [`Problem`] with a line, a
 //! cause and a fix. Front matter that is not valid YAML is recovered key by key, and a damaged
@@ -24,6 +24,7 @@
 
 mod definition;
 mod description;
+mod dialect;
 mod entry;
 mod escapes;
 mod fence;

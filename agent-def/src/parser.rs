@@ -4,7 +4,7 @@ use crate::fields::{self, Field};
 use crate::format::{decode, normalize};
 use crate::key::Key;
 use crate::toml_file::{self, TomlFile};
-use crate::{Definition, Format, Problem, fence, front_matter};
+use crate::{Definition, Family, Format, Problem, dialect, fence, front_matter};
 
 /// More warnings than this about one file help nobody.
 const MAX_WARNINGS: usize = 20;
@@ -40,6 +40,8 @@ pub struct Parser<'a> {
     pub name: Option<&'a str>,
     /// The description of a file that has none.
     pub description: Option<&'a str>,
+    /// The tool that it was written for, by which some keys mean something else.
+    pub family: Option<Family>,
 }
 
 impl Parser<'_> {
@@ -104,7 +106,8 @@ impl Parser<'_> {
                 fields.push(Field { key, line: None, value: text.into() });
             }
         }
-        let mut definition = fields::build(fields, &mut warnings)?;
+        let mut definition =
+            fields::build(dialect::translate(fields, self.family)?, &mut warnings)?;
         if !self.omit_prompt {
             definition.system_prompt = decode(prompt).into_owned();
         }

@@ -55,6 +55,12 @@ impl Rights {
                 self.read_only |= names::switch(value) != Some(false);
                 None
             }
+            Key::ApprovalMode
+                if ["auto-edit", "auto_edit", "yolo"].iter().any(|mode| value == mode) =>
+            {
+                None
+            }
+            Key::Permission => self.take_permissions(value),
             _ => self.take_mode(value),
         }
     }
@@ -110,6 +116,36 @@ impl Rights {
             self.disallowed_tools.push("*".to_owned());
             unreadable("disallowedTools", "every tool is denied")
         })
+    }
+
+    /// Each tool is allowed, denied, or has a table of patterns that are. `ask` counts as allowed,
+    /// since a person grants each right that matters.
+    fn take_permissions(&mut self, value: &Value) -> Option<Problem> {
+        let is_allowed = |setting: &Value| setting == "ask" || names::switch(setting) == Some(true);
+        let Some(table) = value.as_object() else {
+            let is_known = is_allowed(value) || names::switch(value) == Some(false);
+            self.disallowed_tools.extend((!is_allowed(value)).then(|| "*".to_owned()));
+            let fix = "write `allow`, `ask` or `deny` for each tool, on a line of its own";
+            return (!is_known)
+                .then(|| Problem::new("`permission` can't be read, so every tool is denied", fix));
+        };
+        let mut allowed = Vec::new();
+        for (tool, setting) in table.iter().filter(|(tool, _)| *tool != "*") {
+            // One permission covers every way to change a file.
+            let is_an_edit = ["edit", "write", "patch", "multiedit"].contains(&tool.as_str());
+            let whole = [("*".to_owned(), setting.clone())].into_iter().collect();
+            for (pattern, setting) in setting.as_object().unwrap_or(&whole) {
+                let scope = if pattern == "*" { String::new() } else { format!("({pattern})") };
+                let tools = if is_an_edit { &["edit", "write"][..] } else { &[tool.as_str()] };
+                let list =
+                    if is_allowed(setting) { &mut allowed } else { &mut self.disallowed_tools };
+                list.extend(tools.iter().map(|tool| format!("{tool}{scope}")));
+            }
+        }
+        if table.get("*").is_some_and(|others| !is_allowed(others)) {
+            intersect(&mut self.tools, allowed);
+        }
+        None
     }
 
     fn take_role(&mut self, value: &Value) -> Option<Problem> {

@@ -19,6 +19,7 @@ pub enum Unsupported {
     Provider,
     InitialPrompt,
     SkillTables,
+    Executor,
 }
 
 impl Unsupported {
@@ -33,6 +34,7 @@ impl Unsupported {
             b"temperature" | b"topp" => Self::Sampling,
             b"modelprovider" => Self::Provider,
             b"initialprompt" => Self::InitialPrompt,
+            b"executor" | b"runner" => Self::Executor,
             _ => return None,
         })
     }
@@ -73,6 +75,9 @@ impl Unsupported {
                 "the task is the first message",
                 "move it to the agent's prompt",
             ),
+            Self::Executor => {
+                ("`executor` or `runner`", "a file can't name a program to run", "pass --target")
+            }
             Self::SkillTables => {
                 ("a table of `skills`", "only names are read", "list the skills by name")
             }

@@ -23,6 +23,7 @@ fn run() -> Result<(), Box<dyn Error>> {
         home: env::home_dir().ok_or("no home directory")?,
         claude_dir: env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from),
         gemini_dir: env::var_os("GEMINI_CLI_HOME").map(|home| PathBuf::from(home).join(".gemini")),
+        config_dir: env::var_os("XDG_CONFIG_HOME").map(PathBuf::from),
         main_worktree: None,
         codex_dir: env::var_os("CODEX_HOME").map(PathBuf::from),
     };

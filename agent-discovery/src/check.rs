@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use agent_def::{Definition, Family, Format, Problem, Source};
 
-use crate::kind::Detail;
+use crate::kind::{Detail, Kind};
 use crate::place::Place;
 use crate::roots::family_folder;
 use crate::{Entry, Finding, Roots, catalog, file, find_skill};
@@ -18,8 +18,8 @@ pub fn check(roots: &Roots) -> Vec<Finding> {
     findings_in(&places, Some(roots), findings)
 }
 
-/// The problems of these files and folders, by path and line. For a project's directory or its
-/// `.claude`, `.codex`, `.gemini` or `.xcsh`, only the agents there are checked.
+/// The problems of these files and folders, by path and line. For a project's directory or a
+/// family's folder in it, such as `.claude`, only the agents there are checked.
 /// Skills are looked for only with `roots`.
 pub fn check_paths(paths: &[PathBuf], roots: Option<&Roots>) -> Vec<Finding> {
     let (mut findings, mut places) = (Vec::new(), Vec::new());
@@ -32,7 +32,10 @@ pub fn check_paths(paths: &[PathBuf], roots: Option<&Roots>) -> Vec<Finding> {
                 findings.push(Finding::error(path, problem));
             }
             Ok(_) => match families(path) {
-                families if families.is_empty() => loose.paths.push(path.clone()),
+                families if families.is_empty() => match family_around(path) {
+                    Some(family) => places.push(place(Some(family), vec![path.clone()])),
+                    None => loose.paths.push(path.clone()),
+                },
                 families => places.extend(families),
             },
         }
@@ -50,14 +53,26 @@ fn families(path: &Path) -> Vec<Place> {
             _ if path.ends_with(&name) => path.to_owned(),
             _ => path.join(name),
         };
-        let agents = folder.join("agents");
+        let agents =
+            Vec::from_iter(Definition::folders(family).iter().map(|name| folder.join(name)));
         let has_roles = family == Family::Codex && folder.join("config.toml").exists();
-        (agents.is_dir() || has_roles).then(|| Place {
+        (agents.iter().any(|dir| dir.is_dir()) || has_roles).then(|| Place {
             roles: has_roles.then_some((folder, None)),
-            ..place(Some(family), vec![agents])
+            ..place(Some(family), agents)
         })
     };
     Family::ALL.into_iter().filter_map(in_family).collect()
+}
+
+/// The family in whose folder a single file or a sub-folder lies.
+fn family_around(path: &Path) -> Option<Family> {
+    let path = std::path::absolute(path).ok()?;
+    let is_its = |dir: &Path, family| {
+        Definition::folders(family)
+            .iter()
+            .any(|name| dir.ends_with(family_folder(Path::new(""), family).join(name)))
+    };
+    path.ancestors().find_map(|dir| Family::ALL.into_iter().find(|&family| is_its(dir, family)))
 }
 
 fn place(family: Option<Family>, paths: Vec<PathBuf>) -> Place {

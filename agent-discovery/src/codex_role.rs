@@ -38,6 +38,7 @@ pub(crate) fn add(
                 format: Format::Toml,
                 namespace: String::new(),
                 role: Some(Box::new(role)),
+                family: None,
             })
         })
         .collect();

@@ -6,7 +6,7 @@ use std::fs::{self, FileType};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use agent_def::{Format, Problem};
+use agent_def::{Family, Format, Problem};
 
 use crate::roots::identity;
 use crate::{Finding, file};
@@ -21,6 +21,7 @@ pub(crate) struct Candidate {
     /// The sub-folders that lead to it, each followed by `:`.
     pub(crate) namespace: String,
     pub(crate) role: Option<Box<Role>>,
+    pub(crate) family: Option<Family>,
 }
 
 /// What a table in Codex's `config.toml` says of a file that may not say it itself.
@@ -95,6 +96,7 @@ impl Walk<'_> {
                     format,
                     namespace: namespace.into(),
                     role: None,
+                    family: None,
                 });
             }
             Some(_) => self.findings.push(Finding::error(&path, file::not_regular())),

@@ -41,16 +41,20 @@ impl Kind for Definition {
     const IS_AGENT: bool = true;
     const BUNDLED: &'static [&'static str] = &bundled::AGENTS;
 
-    fn folders(_: Family) -> &'static [&'static str] {
-        &["agents"]
+    fn folders(family: Family) -> &'static [&'static str] {
+        if family == Family::Opencode { &["agents", "agent"] } else { &["agents"] }
     }
 
     fn parse(bytes: &[u8], file: &Candidate, detail: Detail) -> Result<Parsed, Problem> {
-        let role = file.role.as_deref();
+        let (role, own_name) = (file.role.as_deref(), name_by_file(file));
+        let may_lack_description = matches!(file.family, Some(Family::Opencode | Family::Cursor));
         let parser = Parser {
             omit_prompt: detail == Detail::Summary,
-            name: role.map(|role| role.name.as_str()),
-            description: role.and_then(|role| role.description.as_deref()),
+            name: role.map(|role| role.name.as_str()).or(own_name.as_deref()),
+            family: file.family,
+            description: role
+                .and_then(|role| role.description.as_deref())
+                .or(own_name.as_deref().filter(|_| may_lack_description)),
         };
         parser.parse(bytes, file.format)
     }
@@ -64,13 +68,29 @@ impl Kind for Definition {
     }
 }
 
+/// What an agent without a `name` is called, where its tool goes by the file.
+fn name_by_file(file: &Candidate) -> Option<String> {
+    let stem = file.path.file_stem()?.to_string_lossy();
+    match file.family? {
+        Family::Opencode => Some(file.namespace.replace(':', "/") + &stem),
+        Family::Copilot | Family::Cursor | Family::Agents => {
+            Some(stem.strip_suffix(".agent").unwrap_or(&stem).to_owned())
+        }
+        _ => None,
+    }
+}
+
 impl Kind for Command {
     const NOUN: &'static str = "command";
     const IS_AGENT: bool = false;
     const BUNDLED: &'static [&'static str] = &["init"];
 
     fn folders(family: Family) -> &'static [&'static str] {
-        if family == Family::Codex { &["commands", "prompts"] } else { &["commands"] }
+        match family {
+            Family::Codex => &["commands", "prompts"],
+            Family::Xcsh | Family::Claude | Family::Gemini => &["commands"],
+            _ => &[],
+        }
     }
 
     fn parse(bytes: &[u8], file: &Candidate, _: Detail) -> Result<Parsed<Self>, Problem> {

@@ -69,6 +69,7 @@ impl Place {
         if let Some((folder, home)) = &self.roles {
             codex_role::add(folder, home.as_deref(), &mut files, findings);
         }
+        files.iter_mut().for_each(|file| file.family = self.family);
         files
     }
 

@@ -21,6 +21,8 @@ pub struct Roots {
     pub codex_dir: Option<PathBuf>,
     /// `.gemini` in `GEMINI_CLI_HOME`, which replaces `~/.gemini`.
     pub gemini_dir: Option<PathBuf>,
+    /// `XDG_CONFIG_HOME`, which replaces `~/.config` and holds OpenCode's folder.
+    pub config_dir: Option<PathBuf>,
 }
 
 impl Roots {
@@ -33,16 +35,17 @@ impl Roots {
             claude_dir: None,
             codex_dir: None,
             gemini_dir: None,
+            config_dir: None,
         }
     }
 
     /// Puts the user's folder of a family elsewhere, if its tool lets it be moved.
     pub fn move_user_folder(&mut self, family: Family, folder: Option<PathBuf>) {
         match family {
-            Family::Xcsh => {}
             Family::Claude => self.claude_dir = folder,
             Family::Codex => self.codex_dir = folder,
             Family::Gemini => self.gemini_dir = folder,
+            _ => {}
         }
     }
 
@@ -53,13 +56,23 @@ impl Roots {
             Family::Claude => self.claude_dir.clone(),
             Family::Codex => self.codex_dir.clone(),
             Family::Gemini => self.gemini_dir.clone(),
+            Family::Copilot => return self.home.join(".copilot"),
+            Family::Opencode => {
+                return self
+                    .config_dir
+                    .clone()
+                    .unwrap_or_else(|| self.home.join(".config"))
+                    .join("opencode");
+            }
+            Family::Pi => return self.home.join(".pi/agent"),
+            Family::Cursor | Family::Qwen | Family::Agents => None,
         };
         moved.unwrap_or_else(|| family_folder(&self.home, family))
     }
 }
 
 pub(crate) fn family_folder(directory: &Path, family: Family) -> PathBuf {
-    directory.join(format!(".{}", family.name()))
+    directory.join(format!(".{}", if family == Family::Copilot { "github" } else { family.name() }))
 }
 
 /// What makes two paths the same file.
@@ -81,10 +94,6 @@ impl Projects {
                 .is_ok_and(|found| found.mode() & STICKY == 0 && Some(identity(&found)) != home)
         };
         Self(cwd.ancestors().filter(is_project).map(Path::to_owned).collect())
-    }
-
-    pub(crate) fn directories(&self) -> &[PathBuf] {
-        &self.0
     }
 
     /// Their folders of one family that exist, leaving out the user's own.

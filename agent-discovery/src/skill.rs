@@ -10,8 +10,6 @@ use crate::roots::Projects;
 use crate::{Roots, file, plugin};
 
 const FILE: &str = "SKILL.md";
-/// The folder that the vendors share.
-const SHARED: &str = ".agents/skills";
 
 /// Where a skill is, and who supplied it.
 #[derive(Clone, Debug)]
@@ -91,10 +89,10 @@ fn plugins_folders(plugin: &Plugin) -> impl Iterator<Item = SkillFolder<'_>> {
 
 fn plain_folders(roots: &Roots, projects: &Projects) -> Vec<SkillFolder<'static>> {
     let families = Family::ALL.into_iter().flat_map(|family| projects.folders(roots, family));
-    let shared = projects.directories().iter().map(|dir| dir.join(SHARED));
-    let in_projects = families.map(|folder| folder.join("skills")).chain(shared);
+
+    let in_projects = families.map(|folder| folder.join("skills"));
     let users = Family::ALL.map(|family| roots.user_folder(family).join("skills"));
-    let users = users.into_iter().chain([roots.home.join(SHARED)]);
+
     let all = in_projects.map(|dir| (dir, true)).chain(users.map(|dir| (dir, false)));
     all.map(|(dir, is_projects)| SkillFolder { dir, is_projects, plugin_root: None }).collect()
 }

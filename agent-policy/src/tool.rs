@@ -93,23 +93,28 @@ impl Vocabulary {
         use Tool::*;
         let (name, scope) = written.split_once('(').unwrap_or((written, ""));
         let key = key_of(name);
-        let tools: &[Tool] = match key.as_str() {
+        // Copilot writes a tool after its set, as in `edit/createFile`.
+        let sets = ["read/", "search/", "edit/", "execute/", "web/", "runcommands/"];
+        let own = sets.iter().find_map(|set| {
+            key.strip_prefix(set).map(|tool| if tool == "*" { &set[..set.len() - 1] } else { tool })
+        });
+        let tools: &[Tool] = match own.unwrap_or(&key) {
             "*" if scope.is_empty() => return Meaning::Everything,
-            "read" | "readfile" | "readmanyfiles" | "view" | "notebookread" | "read/readfile" => {
-                &[Read]
-            }
-            "grep" | "grepsearch" | "searchfilecontent" | "astgrep" | "textsearch" => &[Grep],
-            "glob" | "find" | "ls" | "list" | "listdir" | "listdirectory" | "filesearch" => &[Glob],
+            "read" | "readfile" | "readmanyfiles" | "view" | "notebookread" => &[Read],
+            "grep" | "grepsearch" | "searchfilecontent" | "astgrep" | "textsearch"
+            | "searchfiles" => &[Grep],
+            "glob" | "find" | "ls" | "list" | "listdir" | "listdirectory" | "filesearch"
+            | "listfiles" | "findfiles" => &[Glob],
             "search" => &[Grep, Glob],
-            "codebase" | "search/codebase" => &[Read, Grep, Glob],
+            "codebase" => &[Read, Grep, Glob],
             "edit" | "multiedit" | "replace" | "editfile" | "astedit" => &[Edit],
             "write" | "writefile" | "create" | "createfile" => &[Write],
-            "applypatch" | "patch" | "editfiles" | "edit/editfiles" => &[Edit, Write],
-            "webfetch" | "fetch" | "web/fetch" => &[WebFetch],
+            "applypatch" | "patch" | "editfiles" => &[Edit, Write],
+            "webfetch" | "fetch" => &[WebFetch],
             "websearch" | "googlewebsearch" => &[WebSearch],
             "web" => &[WebFetch, WebSearch],
             "bash" | "shell" | "runshellcommand" | "shelltool" | "execute" | "runcommands"
-            | "runinterminal" => &[Shell],
+            | "runinterminal" | "terminal" => &[Shell],
             // Their parentheses name agents, which the definition's `spawns` already holds.
             "task" | "agent" | "invokeagent" | "spawnagent" => return Meaning::Whole(&[Task]),
             "submitresult" | "structuredoutput" => &[SubmitResult],

@@ -105,6 +105,8 @@ impl Depute {
         let (env, git) = (self.caller().environment(), GitDirs::of(&project_root(cwd)));
         let mut roots = Roots::new(cwd, env.home());
         roots.main_worktree = git.as_ref().and_then(GitDirs::main_worktree).map(Path::to_owned);
+        roots.config_dir =
+            env.get("XDG_CONFIG_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
         for family in agent_def::Family::ALL {
             let folder =
                 depute_targets::driver(family.name()).and_then(|driver| driver.user_dir(env));

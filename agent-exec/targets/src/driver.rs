@@ -184,7 +184,7 @@ pub(crate) fn take_text(event: &mut Value, pointer: &str) -> Option<String> {
 
 /// A tool call in a few words: its name, and the argument that says what it works on.
 pub(crate) fn tool_call(name: &Value, arguments: &Value) -> Activity {
-    let telling = ["file_path", "pattern", "dir_path", "path", "url", "query", "agent"];
+    let telling = ["file_path", "pattern", "dir_path", "path", "url", "query", "agent", "command"];
     let subject = telling.iter().find_map(|key| arguments[key].as_str()).unwrap_or_default();
     Activity::Did(format!("{} {subject}", name.as_str().unwrap_or("tool")))
 }
