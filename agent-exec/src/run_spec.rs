@@ -1,5 +1,6 @@
 //! A grant, turned into all that a supervisor needs.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use agent_admission::Limits;
@@ -11,8 +12,8 @@ use crate::boundary::Scope;
 use crate::store::StoredTerms;
 use crate::{Record, Store};
 
-/// It crosses from the starter to the guard, and holds no secret: the child's environment is
-/// derived from the supervisor's own.
+/// It crosses from the starter to the guard, and holds none of the caller's variables: the child's
+/// environment is derived from the supervisor's own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct RunSpec {
     pub(crate) record: Record,
@@ -41,6 +42,15 @@ pub(crate) struct RunSpec {
 }
 
 impl RunSpec {
+    /// With the target's own variables, which a spec that has been sent lacks.
+    pub(crate) fn with_variables(&self) -> Cow<'_, Self> {
+        let mut spec = Cow::Borrowed(self);
+        if !self.job.program.env.is_empty() {
+            spec.to_mut().job.env = self.job.env.with(&self.job.program.env);
+        }
+        spec
+    }
+
     pub(crate) fn folders(&self) -> Folders {
         self.store.run_dir(&self.record.run_id).folders(&self.record)
     }

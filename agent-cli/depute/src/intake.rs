@@ -171,7 +171,7 @@ impl<'a> Intake<'a> {
         let briefing = Briefing {
             grant: &grant,
             driver: depute.runner.targets.driver(grant.target()),
-            env: caller.environment(),
+            env: &depute.runner.targets.environment(caller.environment(), grant.target()),
             privacy: &privacy,
             roots: &depute.roots(grant.cwd()),
             deadline,

@@ -28,7 +28,7 @@ impl Depute {
 
     /// Reads the settings, and looks for each target's program. Open it again to see a change.
     pub fn open(caller: Caller) -> Result<Self> {
-        let runs = Runs::open(caller)?;
+        let mut runs = Runs::open(caller)?;
         let (Places { config, state }, env) = (runs.places(), runs.caller().environment());
         let settings = Settings::load(config)?;
         let home = Some(env.home()).filter(|home| home.is_absolute());
@@ -44,7 +44,9 @@ impl Depute {
             home: home.as_deref().map(resolved),
             own_files: vec![resolved(config), resolved(state)],
         };
-        let (store, limits) = (runs.store().clone(), settings.limits());
+        let store = runs.store().clone().with_accounts(targets.other_environments(env), config);
+        let limits = settings.limits();
+        runs.store = store.clone();
         let runner = Runner { store, limits, targets, detach: Detach::Exec, server: None };
         Ok(Self { runs, settings, runner, host })
     }

@@ -13,7 +13,7 @@ use crate::{Caller, Places, Problem, Result};
 pub struct Runs {
     caller: Caller,
     places: Places,
-    store: Store,
+    pub(crate) store: Store,
 }
 
 impl Runs {

@@ -44,3 +44,31 @@ fn settings_that_do_not_suit_their_driver_are_named() {
         assert!(refusal["error"]["message"].as_str().unwrap().contains(cause), "{refusal}");
     }
 }
+
+#[test]
+fn a_targets_own_variables_are_a_second_account_that_no_other_can_read() {
+    let rig = Rig::new(Cli::Claude);
+    let variables = "CLAUDE_CONFIG_DIR = '~/work', ANTHROPIC_API_KEY = '', ANTHROPIC_AUTH_TOKEN = 'SECRET-of-work', OWN = 'x'";
+    rig.config(&format!("[targets.work]\ndriver = 'claude'\nenv = {{ {variables} }}"));
+    rig.write("../home/work/CLAUDE.md", "WORK-RULES");
+    rig.write("../home/work/settings.json", r#"{"permissions": {"deny": ["Read(*.private)"]}}"#);
+    rig.write("a.private", "SECRET");
+    let check = "--check=test -z \"$OWN\"";
+    rig.complete(&["run", "task", "Go.", "--target=work", crate::rig::WRITE, check]);
+    rig.complete(&["resume", "last", "More."]);
+    let headers = serde_json::json!(rig.last_request())["headers"].to_string();
+    assert!(
+        headers.contains("Bearer SECRET-of-work") && !headers.contains("x-api-key"),
+        "{headers}"
+    );
+    assert!(rig.count("WORK-RULES") == 1 && rig.home().join("work/projects").is_dir());
+
+    rig.complete(&["run", "task", "Go."]);
+    assert!(
+        rig.count("WORK-RULES") == 0
+            && !serde_json::json!(rig.last_request()).to_string().contains("of-work")
+    );
+    let look = format!("cat ~/work/CLAUDE.md {:?} a.private; echo looked", rig.config_path());
+    rig.custom_target("looker", ["sh", "-c", &look]);
+    assert_eq!(rig.complete(&["run", "task", "Go.", "--target=looker"])["result"], "looked\n");
+}

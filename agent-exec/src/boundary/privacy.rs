@@ -31,6 +31,7 @@ impl Privacy {
     /// Reads the settings that apply in `cwd`. `inherited` are the rules of a calling run.
     pub(crate) fn read(
         env: &Environment,
+        (accounts, account_files): &(Vec<Environment>, Vec<PathBuf>),
         cwd: &Path,
         state: &Path,
         inherited: &[PathRule],
@@ -53,6 +54,12 @@ impl Privacy {
         let mut rules = Vec::new();
         for driver in DRIVERS {
             rules.extend(driver.path_rules(env, &settings_dirs, &root, cwd)?);
+            for account in accounts {
+                let theirs = driver.path_rules(account, &settings_dirs, &root, cwd)?;
+                rules.extend(Vec::from_iter(
+                    theirs.into_iter().filter(|rule| !rules.contains(rule)),
+                ));
+            }
         }
         rules.extend_from_slice(inherited);
         if let Some(main) = main {
@@ -60,7 +67,11 @@ impl Privacy {
         }
         let secret_stores = secret_stores(env);
         let state = state.canonicalize().unwrap_or_else(|_| state.to_owned());
-        let stores = [secret_stores.clone(), sign_ins(env), vec![state.clone()]].concat();
+        let mut stores = [secret_stores.clone(), sign_ins(env), vec![state.clone()]].concat();
+        let theirs = accounts.iter().flat_map(sign_ins).chain(account_files.iter().cloned());
+        stores.extend(std::collections::BTreeSet::from_iter(
+            theirs.filter(|path| !stores.contains(path)),
+        ));
         Ok(Self {
             env: env.clone(),
             project,

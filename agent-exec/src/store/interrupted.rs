@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Conversation, RunDir, conversation, files};
-use crate::{Ending, Outcome, Record, Result};
+use crate::{Ending, Environment, Outcome, Record, Result};
 
 /// A task that the CLI's own conversation may lack, if the CLI was ended early.
 #[derive(Serialize, Deserialize)]
@@ -50,15 +50,15 @@ impl RunDir {
     }
 
     /// The ending of a run whose supervisor is gone, with what its CLI saved.
-    pub(crate) fn salvaged_ending(&self, record: &Record, outcome: Outcome) -> Ending {
+    pub(crate) fn salvaged_ending(
+        &self,
+        env: &Environment,
+        record: &Record,
+        outcome: Outcome,
+    ) -> Ending {
         let saved = || {
             let session = conversation::read(&self.conversation_dir(record)).ok()?.session?;
-            Some(record.driver()?.saved(
-                &self.env,
-                &self.folders(record),
-                &session,
-                record.started_at?,
-            ))
+            Some(record.driver()?.saved(env, &self.folders(record), &session, record.started_at?))
         };
         let saved = saved().unwrap_or_default();
         Ending {

@@ -73,6 +73,9 @@ pub struct Store {
     /// Never sent along: a run's own processes are started with these variables.
     #[serde(skip, default = "Environment::of_this_process")]
     env: Environment,
+    /// The variables of the user's other accounts, and the files that hold those.
+    #[serde(skip)]
+    accounts: (Vec<Environment>, Vec<PathBuf>),
 }
 
 impl Store {
@@ -84,7 +87,15 @@ impl Store {
 
     /// As [`Self::new`], for the user whose home, CLIs and sign-ins `env` describes.
     pub fn with_environment(root: impl Into<PathBuf>, env: Environment) -> Self {
-        Self { root: root.into(), env }
+        Self { root: root.into(), env, accounts: Default::default() }
+    }
+
+    /// Has every run kept from the sign-ins of these further `accounts` too, and bound by their
+    /// rules. `settings` is the file that holds their variables, which no run may then read.
+    #[must_use]
+    pub fn with_accounts(self, accounts: Vec<Environment>, settings: &Path) -> Self {
+        let hidden = Vec::from_iter(settings.canonicalize().ok().filter(|_| !accounts.is_empty()));
+        Self { accounts: (accounts, hidden), ..self }
     }
 
     /// The variables of its user.
@@ -104,7 +115,7 @@ impl Store {
 
     /// The rules for work in `cwd`. `inherited` are those of a calling run.
     pub fn privacy(&self, cwd: &Path, inherited: &[PathRule]) -> Result<Privacy> {
-        Privacy::read(&self.env, cwd, &self.root, inherited)
+        Privacy::read(&self.env, &self.accounts, cwd, &self.root, inherited)
     }
 
     /// The run as it stands. One whose guard and supervisor both died is ended here, as lost.

@@ -169,7 +169,7 @@ impl RunDir {
         let message = "The run's supervisor and its guard both died, or the machine restarted. \
             Processes that the run started may remain.";
         let outcome = Outcome::failed(FailureKind::SupervisorLost, message);
-        Record { ending: Some(self.salvaged_ending(&record, outcome)), ..record }
+        Record { ending: Some(self.salvaged_ending(&self.env, &record, outcome)), ..record }
     }
 
     /// Ends a run that has no owner, where several readers may try at once.

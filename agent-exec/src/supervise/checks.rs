@@ -99,7 +99,7 @@ impl Commands<'_, '_> {
             context.bounds().run(|| Ok(worktree.checkpoint()?)).map_err(Outcome::from).and_then(
                 |()| {
                     context.run_command(
-                        self.sandbox.line(&context.spec.job.env, purpose, line),
+                        self.sandbox.line(context.spec.store.environment(), purpose, line),
                         &mut output,
                     )
                 },

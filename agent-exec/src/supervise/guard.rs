@@ -23,6 +23,7 @@ use crate::{Error, FailureKind, Outcome, RETENTION, Result, Wake, poll_any};
 const PATIENCE: Duration = tree::OWNERS_GRACE.saturating_add(Duration::from_secs(1));
 
 pub(super) fn serve(spec: &RunSpec, mut starter: Starter) {
+    let spec = &*spec.with_variables();
     let prepared = become_owner(GUARD).and_then(|signals| {
         let pipe = std::io::pipe().map_err(daemon::cannot_start)?;
         Ok((signals, pipe, RunResources::acquire(spec)?))
@@ -140,6 +141,6 @@ fn take_over(
     spec.store.ensure_indexed(&record.run_id);
     let lost = "The run's supervisor died. Its guard ended the run's processes.";
     let outcome = overruled.unwrap_or_else(|| Outcome::failed(FailureKind::SupervisorLost, lost));
-    let ending = resources.dir.salvaged_ending(&record, outcome);
+    let ending = resources.dir.salvaged_ending(&spec.job.env, &record, outcome);
     resources.conclude(spec, record, ending, (signals, Instant::now()));
 }

@@ -1,5 +1,6 @@
 //! All that a target is told about its job.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -23,7 +24,8 @@ pub struct Assignment {
     pub(crate) parent_markers: Vec<String>,
     /// The names that a writer may not change, at any depth.
     pub(crate) protected_names: Vec<String>,
-    /// The caller's variables. They are never stored: a process that reads a job has them as its own.
+    /// The caller's variables, and the target's. They are never stored: a process that reads a job has
+    /// the former as its own, and must add [`Program::env`].
     #[serde(skip, default = "Environment::of_this_process")]
     pub env: Environment,
     /// The directories whose settings hold rules for this job.
@@ -66,6 +68,8 @@ pub struct Program {
     /// A custom target's own arguments.
     pub(crate) args: Vec<String>,
     pub(crate) pass_env: Vec<String>,
+    /// The variables that its settings give it.
+    pub env: BTreeMap<String, String>,
 }
 
 /// Instructions that an agent's file asks for by name.

@@ -26,6 +26,8 @@ pub struct TargetSettings {
     pub command: Option<Vec<String>>,
     /// Variables that it inherits though they look secret. A name may begin or end with `*`.
     pub pass_env: Vec<String>,
+    /// Variables that only it gets, as for a second account. An empty value removes one.
+    pub env: BTreeMap<String, String>,
     /// More paths that it may write.
     pub writable: Vec<String>,
     /// More paths that it may read, such as a store of secrets that it needs.
@@ -48,6 +50,7 @@ pub struct Targets {
 struct Target {
     profile: TargetProfile,
     driver: &'static str,
+    env: BTreeMap<String, String>,
     /// `None` if it is not installed.
     program: Option<Program>,
 }
@@ -82,6 +85,20 @@ impl Targets {
         driver(self.find(name)?.driver)
     }
 
+    /// The caller's variables `env`, as the target `name` has them.
+    pub fn environment(&self, env: &Environment, name: &str) -> Environment {
+        self.find(name).map_or_else(|| env.clone(), |target| env.with(&target.env))
+    }
+
+    /// The same for each target that has variables of its own.
+    pub fn other_environments(&self, env: &Environment) -> Vec<Environment> {
+        self.known
+            .iter()
+            .filter(|target| !target.env.is_empty())
+            .map(|target| env.with(&target.env))
+            .collect()
+    }
+
     fn find(&self, name: &str) -> Option<&Target> {
         self.known.iter().find(|target| target.profile.name == name)
     }
@@ -95,7 +112,7 @@ impl Targets {
             run_id: run_id.to_owned(),
             agent: grant.agent().definition.name.clone(),
             driver: target.driver.to_owned(),
-            env: env.clone(),
+            env: self.environment(env, grant.target()),
             protected_names: PROTECTED_NAMES.iter().map(|&name| name.to_owned()).collect(),
             access: grant.access(),
             model: grant.model().map(str::to_owned),
@@ -201,9 +218,30 @@ fn describe(
         TargetKind::Sandboxed => false,
     };
     profile.installed = path.is_some();
-    let (args, pass_env) = (args.to_vec(), settings.pass_env.clone());
-    let program = path.map(|path| Program { path, args, confine, writable, readable, pass_env });
-    Ok(Target { profile, driver: facts.name, program })
+    let variable = |(name, value): (&String, &String)| match name.as_str() {
+        "HOME" => Err(
+            "`env` can't move HOME, by which secrets are found. Move the CLI's own folder instead"
+                .to_owned(),
+        ),
+        _ if name.is_empty() || name.contains(['=', '*', '\0']) || value.contains('\0') => {
+            Err(format!("{name:?} can't be set as a variable"))
+        }
+        _ if value.starts_with("~/") => Ok((name.clone(), absolute(value)?.display().to_string())),
+        _ => Ok((name.clone(), value.clone())),
+    };
+    let env: BTreeMap<_, _> = settings.env.iter().map(variable).collect::<Result<_, String>>()?;
+    let (args, pass_env) =
+        (args.to_vec(), settings.pass_env.iter().chain(env.keys()).cloned().collect());
+    let program = path.map(|path| Program {
+        path,
+        args,
+        confine,
+        writable,
+        readable,
+        pass_env,
+        env: env.clone(),
+    });
+    Ok(Target { profile, driver: facts.name, env, program })
 }
 
 fn is_executable(path: &Path) -> bool {

@@ -50,7 +50,7 @@ impl Targets {
     /// Asks the CLI about itself. `None` for a custom target, and for one that is not installed.
     pub fn checkup(&self, env: &Environment, name: &str) -> Option<Checkup> {
         let driver = self.driver(name).filter(|driver| !driver.facts().is_custom())?;
-        let path = self.path(name)?;
+        let (path, env) = (self.path(name)?, &self.environment(env, name));
         let printed = ask(env, &path, &["--version"]).unwrap_or_default();
         let version = printed.split_whitespace().find(|word| word.starts_with(char::is_numeric));
         Some(Checkup {

@@ -39,6 +39,21 @@ impl Environment {
         self.get("PATH").into_iter().flat_map(std::env::split_paths)
     }
 
+    /// With these variables set. An empty value removes one.
+    #[must_use]
+    pub fn with(&self, own: &BTreeMap<String, String>) -> Self {
+        if own.is_empty() {
+            return self.clone();
+        }
+        let kept = self
+            .iter()
+            .filter(|(name, _)| !name.to_str().is_some_and(|name| own.contains_key(name)));
+        let set = own.iter().filter(|(_, value)| !value.is_empty());
+        kept.map(|(name, value)| (name.clone(), value.clone()))
+            .chain(set.map(|(name, value)| (name.into(), value.into())))
+            .collect()
+    }
+
     /// Each name, with its value.
     pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
         self.0.iter()

@@ -167,7 +167,10 @@ impl Depute {
                 let briefing = Briefing {
                     grant: &grant,
                     driver,
-                    env: self.caller().environment(),
+                    env: &self
+                        .runner
+                        .targets
+                        .environment(self.caller().environment(), grant.target()),
                     privacy: &privacy,
                     roots: &roots,
                     deadline,
