@@ -56,7 +56,7 @@ pub use depute_targets::{
 pub use error::{Error, Result};
 pub use os::Watch;
 pub use readiness::{Wake, poll_any};
-pub use record::{Answer, CheckRound, Ending, Outcome, Record, State};
+pub use record::{Answer, Attempt, CheckRound, Ending, Outcome, Record, State};
 pub use run_id::RunId;
 pub use runner::{Coordinated, Job, Mode, Options, Preview, Runner, Started, title_of};
 use signals::Signals;

@@ -57,7 +57,10 @@ pub struct Record {
     pub started_at: Option<Timestamp>,
     /// What was narrowed, dropped or otherwise worth knowing.
     pub notes: Vec<String>,
-    /// The checks of its work so far.
+    /// The targets that it has fallen back from, in order.
+#[serde(default)]
+pub attempts: Vec<Attempt>,
+/// The checks of its work so far.
     #[serde(default)]
     pub checks: Vec<CheckRound>,
     /// Its guard and its supervisor.
@@ -116,6 +119,15 @@ impl Record {
     pub(crate) fn ended(self, outcome: Outcome) -> Self {
         Self { ending: Some(Ending::new(outcome)), ..self }
     }
+}
+
+/// A target that a run was tried on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    /// Its name.
+    pub target: String,
+    /// Why it failed there, if it did.
+    pub error: Option<Failure>,
 }
 
 /// One run of a writer's check.

@@ -13,7 +13,7 @@ use crate::boundary::{Privacy, ProjectSignIn, Scope, kernel_rules};
 use crate::run_spec::RunSpec;
 use crate::store::StoredTerms;
 use crate::supervise::{Brief, Feed, Files, Work, hand_over};
-use crate::{BatchTask, Caller, Detach, Error, Record, Result, RunId, Server, Store};
+use crate::{Attempt, BatchTask, Caller, Detach, Error, Record, Result, RunId, Server, Store};
 use crate::{Subject, Targets, Until};
 use depute_targets::{COMMAND, Image, Learned, Skill, Turn};
 use depute_worktree::{Worktree, project_root};
@@ -193,7 +193,7 @@ impl Runner {
             created_at: Timestamp::now(),
             started_at: None,
             notes: [grant.notes(), &options.notes].concat(),
-            checks: Vec::new(),
+            attempts: Vec::new(), checks: Vec::new(),
             owners: Vec::new(),
             ending: None,
         };
@@ -222,7 +222,7 @@ impl Runner {
                 .server
                 .clone()
                 .filter(|_| grant.tools().contains(&Tool::Task) || grant.shell().is_some()),
-            shell: grant.shell().cloned(),
+            fallbacks: Vec::new(), shell: grant.shell().cloned(),
             setup: options.setup.filter(|_| isolate),
             record,
             store: self.store.clone(),
@@ -336,6 +336,27 @@ impl Job {
     /// The record that the run will begin with.
     pub fn record(&self) -> &Record {
         &self.0.record
+    }
+
+    /// Lets it go to the target of `other`, which is the same job, if its own and those added before
+    /// are out of quota, signed out or without a sandbox.
+    pub fn fall_back_to(&mut self, Job(mut other): Job) {
+        let id = &self.0.record.run_id;
+        if let Some(job) = other.job.with_task(id.as_str(), other.job.prompt.clone()) {
+            (other.job, other.record.run_id, other.record.conversation) = (job, id.clone(), id.clone());
+            self.0.fallbacks.push(*other);
+        }
+    }
+
+    /// The targets that it may go to.
+    pub fn fallbacks(&self) -> Vec<&str> {
+        self.0.fallbacks.iter().map(|spec| spec.record.target.as_str()).collect()
+    }
+
+    /// Adds to its record: notes, and the targets that it has fallen back from already.
+    pub fn add_history(&mut self, notes: Vec<String>, attempts: Vec<Attempt>) {
+        self.0.record.notes.extend(notes);
+        self.0.record.attempts.extend(attempts);
     }
 
     /// What the instruction files that it is sent are called.

@@ -61,7 +61,7 @@ pub enum Takes {
     Word(&'static [&'static str], Parse),
     /// A number, or a text that stands for one.
     Number(Parse),
-    /// A list of tools, which may be written with commas.
+    /// A list of tools or targets, which may be written with commas.
     Tools(fn(&mut Order, Vec<String>)),
     /// Any number of globs.
     Globs(fn(&mut Order, Vec<String>)),
@@ -113,6 +113,9 @@ pub const FIELDS: &[Field] = &[
         .flag("target", "TARGET", "A CLI such as claude or codex, or a target of your own. A comma list asks each of them, and isolates writers")
         .short('t')
         .parameter("target", "The CLI to run on"),
+    Field::new("fallback", Takes::Tools(|order, targets| order.fallback = Some(targets)))
+        .flag("fallback", "LIST", "Targets to try in turn if its own is out of quota, signed out, missing or without a sandbox")
+        .parameter("fallback", "Targets to try if that one is out of quota"),
     Field::new("diff", Takes::Revisions(|order, spec| order.diff = Some(spec)))
         .flag("diff", "BASE", "Add the change under review: uncommitted work, or else the branch (with --fail-on, both). Or give BASE or A...B")
         .parameter("diff", "Adds a git diff: \".\" for the current change, or BASE, or A...B"),

@@ -22,8 +22,8 @@ const MOST_SKIPPED_NOTED: usize = 3;
 
 /// Takes the orders of one call. They all see the same agents and the same diff.
 pub(crate) struct Intake<'a> {
-    depute: &'a Depute,
-    pub(crate) parent: Rc<Parent>,
+    pub(crate) depute: &'a Depute,
+ pub(crate) parent: Rc<Parent>,
     agents: HashMap<(PathBuf, String), FoundAgent>,
     privacy: HashMap<PathBuf, Rc<Privacy>>,
     diffs: HashMap<(PathBuf, DiffSpec, bool), Rc<ReviewDiff>>,
@@ -53,8 +53,8 @@ impl<'a> Intake<'a> {
         })
     }
 
-    /// Checks an order against every rule. It starts nothing, and takes no slot.
-    pub(crate) fn authorize(&mut self, order: Order) -> Result<Job> {
+    /// Checks an order against every rule, on its own target alone. It starts nothing, and takes no slot.
+    pub(crate) fn authorize_without_fallback(&mut self, order: Order) -> Result<Job> {
         let (depute, parent, caller) =
             (self.depute, &*Rc::clone(&self.parent), self.depute.caller());
         let Order {
@@ -66,9 +66,7 @@ impl<'a> Intake<'a> {
             attachments,
             resumes,
             queue,
-            fail_on,
-            review,
-        } = order;
+            fail_on, review, fallback: _ } = order;
         if review != crate::ReviewOptions::default() {
             return Err(Problem::input("These options are for a review by a panel.")
                 .hint("Use `authorize_review`."));

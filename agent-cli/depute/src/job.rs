@@ -31,6 +31,7 @@ impl Job {
             "agent": record.agent,
             "source": record.source,
             "target": record.target,
+            "fallback": self.prepared.fallbacks(),
             "model": record.model,
             "thinking": grant.thinking(),
             "role": record.role,

@@ -6,6 +6,7 @@ mod briefing;
 mod caller;
 pub mod data;
 pub mod doctor;
+mod fallback;
 pub mod fields;
 pub mod findings;
 pub mod input;
@@ -51,7 +52,7 @@ pub fn serve_if_asked() {
 pub mod store {
     pub use agent_admission::Snapshot;
     pub use agent_exec::{
-        Activity, Applied, Batch, BatchTask, Changes, CheckRound, Ending, Error, Event, Failure,
+        Activity, Applied, Attempt, Batch, BatchTask, Changes, CheckRound, Ending, Error, Event, Failure,
         FailureKind, Limits, LogReader, Outcome, RETENTION, Record, RunId, RunView, Settled, State,
         Store, Subject, Swept, Usage,
     };

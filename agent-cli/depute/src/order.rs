@@ -32,7 +32,10 @@ pub struct Order {
     pub attachments: Vec<Attachment>,
     /// The id of the run that it follows up.
     pub resumes: Option<String>,
-    /// Wait for a slot instead of being refused.
+    /// Where it may go when its target is out of quota, signed out, missing or without a sandbox.
+/// When absent, the user's settings say.
+pub fallback: Option<Vec<String>>,
+/// Wait for a slot instead of being refused.
     pub queue: bool,
     /// Makes a review a gate, which a finding of this priority or a worse one stops.
     pub fail_on: Option<u8>,
@@ -79,7 +82,9 @@ impl Order {
     /// otherwise build on, or overwrite, the work of the one before it.
     pub fn on_each_target(mut self, targets: &[String]) -> Vec<(String, Self)> {
         self.request.isolate |= self.request.access == Some(Access::WorkspaceWrite);
-        let on = |target: &String| {
+        // The same opinion twice is no use, so the settings' fallback is not taken.
+self.fallback.get_or_insert_default();
+let on = |target: &String| {
             let mut order = self.clone();
             order.request.target = Some(target.clone());
             (target.clone(), order)

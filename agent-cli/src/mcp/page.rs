@@ -103,6 +103,9 @@ pub(super) fn summary(store: &Store, record: &Record, room: usize) -> Value {
     let aside = room / 10;
     abridge(&mut view.changed_files, aside);
     abridge(&mut view.notes, aside.max(200));
+    for error in view.attempts.iter_mut().filter_map(|attempt| attempt.error.as_mut()) {
+        error.message = shorten(&error.message, 100);
+    }
     // The log has all of it.
     let last = view.checks.len();
     for (round, check) in (1..).zip(&mut view.checks) {

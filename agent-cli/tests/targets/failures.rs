@@ -71,12 +71,8 @@ fn a_quota_that_is_used_up_says_when_it_returns(cli: Cli) {
     let mut call = rig.call(&["run", "task", "go", "--timeout=45"]);
     rig.model().script([match cli {
         Cli::Claude => {
-            let token = json!({ "accessToken": "t", "expiresAt": 4e12, "scopes": ["user:inference"], "subscriptionType": "max" });
-            rig.write("../home/.claude/.credentials.json", json!({ "claudeAiOauth": token }).to_string());
             call.env_remove("ANTHROPIC_API_KEY");
-            let limit = |name: &str| format!("anthropic-ratelimit-unified-{name}");
-            let refusal = refusal.header(&limit("status"), "rejected").header(&limit("reset"), reset);
-            refusal.header(&limit("representative-claim"), "seven_day")
+            rig.spent_subscription(reset)
         }
         Cli::Codex => {
             let refusal = refusal.detail("type", "usage_limit_reached").detail("resets_at", reset);

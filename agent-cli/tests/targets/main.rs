@@ -26,6 +26,7 @@ mod codex_sandbox;
 mod deny_rules;
 mod endpoints;
 mod failures;
+mod fallback;
 mod families;
 mod follow_ups;
 mod models;

@@ -85,6 +85,16 @@ impl Rig {
         self.write("../home/.claude/settings.json", settings.to_string());
     }
 
+    /// Signs Claude Code in to a subscription, which it uses if it has no key. Returns the refusal
+    /// that says that this is used up until `reset`.
+    pub(crate) fn spent_subscription(&self, reset: u64) -> Step {
+        let token = json!({ "accessToken": "t", "expiresAt": 4e12, "scopes": ["user:inference"], "subscriptionType": "max" });
+        self.write("../home/.claude/.credentials.json", json!({ "claudeAiOauth": token }).to_string());
+        let limit = |name: &str| format!("anthropic-ratelimit-unified-{name}");
+        let refusal = Step::status(429).header(&limit("status"), "rejected").header(&limit("reset"), reset);
+        refusal.header(&limit("representative-claim"), "seven_day")
+    }
+
     /// How often `words` stand in the latest request.
     pub(crate) fn count(&self, words: &str) -> usize {
         self.last_request().text().matches(words).count()

@@ -13,7 +13,7 @@ use crate::boundary::Guarded;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct InPlace {
-    pub(super) snapshot: Snapshot,
+    pub(crate) snapshot: Snapshot,
     /// The new paths that the target must not make, and that nothing stops it from making.
     forbidden: Guarded,
 }

@@ -26,6 +26,7 @@ mod landings;
 mod leftovers;
 mod log;
 mod progress;
+mod quotas;
 mod reports;
 mod retention;
 mod run_dir;

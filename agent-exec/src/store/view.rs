@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Changes, Store};
-use crate::{CheckRound, Failure, Record, Result, RunId, State, Usage};
+use crate::{Attempt, CheckRound, Failure, Record, Result, RunId, State, Usage};
 
 /// The one JSON shape of a run, whatever its state. See [`Record`] for most of the fields.
 #[derive(Clone, Debug, Serialize)]
@@ -37,7 +37,8 @@ pub struct RunView {
     pub output: Option<Value>,
     pub error: Option<Failure>,
     pub usage: Usage,
-    pub checks: Vec<CheckRound>,
+    /// Each target that it was tried on. The last is `target`.
+pub attempts: Vec<Attempt>, pub checks: Vec<CheckRound>,
     pub changed_files: Vec<String>,
     pub worktree: Option<PathBuf>,
     pub changes: Option<Changes>,
@@ -78,7 +79,7 @@ impl Store {
             output: None,
             error: record.failure().cloned(),
             usage: record.usage(),
-            checks: record.checks.clone(),
+            attempts: [&record.attempts[..], &[Attempt { target: record.target.clone(), error: record.failure().cloned() }]].concat(), checks: record.checks.clone(),
             changed_files: ending.map(|ending| ending.changed_files.clone()).unwrap_or_default(),
             worktree: record.worktree.clone().filter(|path| path.exists()),
             changes,

@@ -15,8 +15,16 @@ use super::preflight::preflight;
 use super::preparation::Workplace;
 use super::resources::unsaved;
 use super::transcript::{Call, Report, Traces, Transcript};
-use crate::store::{ConversationState, OpenTask, make_dir};
+use crate::store::{ConversationState, LogWriter, OpenTask, Progress, make_dir};
 use crate::{Answer, Ending, FailureKind, Outcome, Record, Usage};
+
+/// What passes from one target of a run to the next.
+pub(super) struct Trail<'a> {
+    pub(super) log: LogWriter,
+    pub(super) progress: Progress,
+    /// The project's setup, until it has been run.
+    pub(super) setup: Option<&'a str>,
+}
 
 struct Exchange<'a> {
     context: RunContext<'a>,
@@ -34,11 +42,10 @@ struct Exchange<'a> {
 pub(super) fn run<'a>(
     context: RunContext<'a>,
     workplace: &'a mut Workplace,
-    record: &'a mut Record,
+    (record, trail): (&'a mut Record, &'a mut Trail),
     state: &'a mut ConversationState,
 ) -> Ending {
-    let dir = &context.resources.dir;
-    let (log, progress) = (dir.log_writer(), dir.progress_writer());
+    let Trail { log, progress, setup } = trail;
     let shown = record.clone();
     let traces = Traces { log, progress, notes: &mut record.notes, starter: context.starter };
     let (learned, usage) = (Learned::default(), Usage::default());
@@ -54,12 +61,12 @@ pub(super) fn run<'a>(
         answer: None,
     };
 
-    let outcome = exchange.converse().err().unwrap_or(Outcome::Completed);
+    let outcome = exchange.converse(setup.take()).err().unwrap_or(Outcome::Completed);
     let Exchange { context, traces, answer, usage, model, shown, .. } = exchange;
     record.checks = shown.checks;
     // Closing a watch takes the kernel some milliseconds, and this process is about to exit.
     std::mem::forget(context.hidden_files.take());
-    if let Some(error) = traces.log.error {
+    if let Some(error) = &traces.log.error {
         traces.notes.push(format!("the log is incomplete: {error}"));
     }
     let completed = outcome == Outcome::Completed;
@@ -95,13 +102,13 @@ fn commands<'a, 'b>(
 }
 
 impl<'a> Exchange<'a> {
-    fn converse(&mut self) -> Result<(), Outcome> {
+    fn converse(&mut self, setup: Option<&str>) -> Result<(), Outcome> {
         let spec = self.context.spec;
         make_dir(&self.context.resources.dir.tmp()).map_err(cannot_start)?;
         self.context.mcp_listener =
             NestedMcpListener::open(spec, &self.context.resources.dir, self.workplace)
                 .map_err(cannot_start)?;
-        if let Some((line, mut commands)) = spec.setup.as_ref().zip(commands(
+        if let Some((line, mut commands)) = setup.zip(commands(
             &self.context,
             &mut self.traces,
             self.workplace,

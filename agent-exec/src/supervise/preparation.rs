@@ -50,6 +50,20 @@ pub(super) fn worktree(
     resources.conversation.remember(&state).map(|()| state)
 }
 
+/// Clears what one target has left, for the next. False if it has changed the user's own files.
+pub(super) fn start_afresh(spec: &RunSpec, resources: &RunResources, state: &ConversationState) -> Result<bool> {
+    resources.dir.clear_scratch();
+    if let Some(worktree) = &state.worktree {
+        worktree.reset()?;
+    } else if let Some(start) = resources.dir.in_place()? && !start.snapshot.is_untouched()? {
+        return Ok(false);
+    }
+    let home = spec.folders().home;
+    remove_tree(&home).map_err(Error::io("remove", &home))?;
+    resources.conversation.forget_open_task();
+    Ok(true)
+}
+
 /// What a child in a copy is told of the user's tree. It doesn't learn the names that rules hide.
 fn original(spec: &RunSpec, state: &ConversationState, boundary: &Boundary) -> Original {
     let (root, rules) = (spec.scope.root.clone(), PathRules::from_iter(boundary.rules.clone()));

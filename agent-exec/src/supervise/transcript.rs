@@ -21,8 +21,8 @@ const STDERR_KEPT: usize = 2000;
 
 /// Where all the children of one run leave their traces.
 pub(super) struct Traces<'a> {
-    pub(super) log: LogWriter,
-    pub(super) progress: Progress,
+    pub(super) log: &'a mut LogWriter,
+    pub(super) progress: &'a mut Progress,
     pub(super) notes: &'a mut Vec<String>,
     pub(super) starter: &'a Starter,
 }

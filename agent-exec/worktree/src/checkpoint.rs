@@ -86,6 +86,16 @@ impl Worktree {
         })
     }
 
+    /// Takes back all changes, as if to a checkpoint from when the worktree was made.
+    ///
+    /// # Errors
+    ///
+    /// As [`Worktree::roll_back`].
+    pub fn reset(&self) -> Result<(), Error> {
+        archive::replace(&self.dir().join(CHECKPOINT), |_| Ok(Vec::new()))?;
+        self.roll_back(Keep::Dependencies)
+    }
+
     fn has_checkpoint(&self) -> bool {
         self.dir().join(CHECKPOINT).exists()
     }

@@ -128,6 +128,17 @@ impl Snapshot {
         ChangeSet::unfrozen(&self.dir, &self.object_format, |to| self.write_changes(to, &|_| false))
     }
 
+    /// Whether nothing has changed, not even a file that git ignores. This freezes nothing.
+    ///
+    /// # Errors
+    ///
+    /// As [`Snapshot::capture`].
+    pub fn is_untouched(&self) -> Result<bool, Error> {
+        let unkept = std::cell::Cell::new(0);
+        let write = |to: &Path| self.write_changes(to, &|_| false).map(|paths| unkept.set(paths.len()));
+        Ok(ChangeSet::unfrozen(&self.dir, &self.object_format, write)?.paths().count() + unkept.get() == 0)
+    }
+
     /// Writes the changes as an archive at `to`, and returns the changed paths that it lacks.
     fn write_changes(
         &self,
