@@ -53,6 +53,8 @@ pub(crate) enum Command {
     Wait(Wait),
     /// Print what a run said and did
     Logs(Logs),
+    /// Give a live run a message, which it takes up after its current turn
+    Send(Message),
     /// End a run and all of its processes
     Cancel(One),
     /// List runs, newest first
@@ -203,6 +205,15 @@ pub(crate) struct Batch {
 pub(crate) struct One {
     /// A run's id, a unique prefix of it, or `last`
     pub(crate) id: String,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Message {
+    /// A run's id, a unique prefix of it, or `last` for this project's
+    pub(crate) id: String,
+    /// What to tell it
+    #[arg(value_name = "MESSAGE")]
+    pub(crate) text: String,
 }
 
 #[derive(Debug, Args)]

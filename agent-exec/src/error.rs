@@ -46,6 +46,8 @@ pub enum Error {
     TimedOut(String),
     #[error("Run {run} can't be resumed: {why}.")]
     NotResumable { run: String, why: String },
+    #[error("The message was not sent to run {run}: {why}.")]
+    NotSent { run: String, why: String },
     #[error("Run {run} has no changes to act on: {why}.")]
     NoChanges { run: String, why: String },
     #[error("The program of the target \"{0}\" was not found.")]
@@ -72,7 +74,10 @@ impl Error {
     /// What to do next, where the message doesn't say.
     pub fn hint(&self) -> Option<&'static str> {
         Some(match self {
-            Self::Busy(Busy::QueueFull { .. }) | Self::Git { .. } | Self::BadPath { .. } => {
+            Self::Busy(Busy::QueueFull { .. })
+            | Self::Git { .. }
+            | Self::BadPath { .. }
+            | Self::NotSent { .. } => {
                 return None;
             }
             Self::Busy(_) => "With --queue the run waits its turn.",

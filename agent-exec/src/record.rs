@@ -58,9 +58,9 @@ pub struct Record {
     /// What was narrowed, dropped or otherwise worth knowing.
     pub notes: Vec<String>,
     /// The targets that it has fallen back from, in order.
-#[serde(default)]
-pub attempts: Vec<Attempt>,
-/// The checks of its work so far.
+    #[serde(default)]
+    pub attempts: Vec<Attempt>,
+    /// The checks of its work so far.
     #[serde(default)]
     pub checks: Vec<CheckRound>,
     /// Its guard and its supervisor.

@@ -34,8 +34,8 @@ pub(crate) struct RunSpec {
     pub(crate) job: Assignment,
     pub(crate) terms: Option<StoredTerms>,
     /// The same run on each target that it may fall back to.
-pub(crate) fallbacks: Vec<RunSpec>,
-/// What its tool `shell` may run, if it has that.
+    pub(crate) fallbacks: Vec<RunSpec>,
+    /// What its tool `shell` may run, if it has that.
     pub(crate) shell: Option<Shell>,
     /// The line that prepares its new worktree.
     pub(crate) setup: Option<String>,

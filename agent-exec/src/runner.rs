@@ -193,7 +193,8 @@ impl Runner {
             created_at: Timestamp::now(),
             started_at: None,
             notes: [grant.notes(), &options.notes].concat(),
-            attempts: Vec::new(), checks: Vec::new(),
+            attempts: Vec::new(),
+            checks: Vec::new(),
             owners: Vec::new(),
             ending: None,
         };
@@ -222,7 +223,8 @@ impl Runner {
                 .server
                 .clone()
                 .filter(|_| grant.tools().contains(&Tool::Task) || grant.shell().is_some()),
-            fallbacks: Vec::new(), shell: grant.shell().cloned(),
+            fallbacks: Vec::new(),
+            shell: grant.shell().cloned(),
             setup: options.setup.filter(|_| isolate),
             record,
             store: self.store.clone(),
@@ -343,7 +345,8 @@ impl Job {
     pub fn fall_back_to(&mut self, Job(mut other): Job) {
         let id = &self.0.record.run_id;
         if let Some(job) = other.job.with_task(id.as_str(), other.job.prompt.clone()) {
-            (other.job, other.record.run_id, other.record.conversation) = (job, id.clone(), id.clone());
+            (other.job, other.record.run_id, other.record.conversation) =
+                (job, id.clone(), id.clone());
             self.0.fallbacks.push(*other);
         }
     }

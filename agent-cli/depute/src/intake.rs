@@ -23,7 +23,7 @@ const MOST_SKIPPED_NOTED: usize = 3;
 /// Takes the orders of one call. They all see the same agents and the same diff.
 pub(crate) struct Intake<'a> {
     pub(crate) depute: &'a Depute,
- pub(crate) parent: Rc<Parent>,
+    pub(crate) parent: Rc<Parent>,
     agents: HashMap<(PathBuf, String), FoundAgent>,
     privacy: HashMap<PathBuf, Rc<Privacy>>,
     diffs: HashMap<(PathBuf, DiffSpec, bool), Rc<ReviewDiff>>,
@@ -66,7 +66,10 @@ impl<'a> Intake<'a> {
             attachments,
             resumes,
             queue,
-            fail_on, review, fallback: _ } = order;
+            fail_on,
+            review,
+            fallback: _,
+        } = order;
         if review != crate::ReviewOptions::default() {
             return Err(Problem::input("These options are for a review by a panel.")
                 .hint("Use `authorize_review`."));

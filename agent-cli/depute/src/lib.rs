@@ -52,9 +52,9 @@ pub fn serve_if_asked() {
 pub mod store {
     pub use agent_admission::Snapshot;
     pub use agent_exec::{
-        Activity, Applied, Attempt, Batch, BatchTask, Changes, CheckRound, Ending, Error, Event, Failure,
-        FailureKind, Limits, LogReader, Outcome, RETENTION, Record, RunId, RunView, Settled, State,
-        Store, Subject, Swept, Usage,
+        Activity, Applied, Attempt, Batch, BatchTask, Changes, CheckRound, Ending, Error, Event,
+        Failure, FailureKind, Limits, LogReader, Outcome, RETENTION, Record, RunId, RunView,
+        Settled, State, Store, Subject, Swept, Usage,
     };
 }
 

@@ -33,9 +33,9 @@ pub struct Order {
     /// The id of the run that it follows up.
     pub resumes: Option<String>,
     /// Where it may go when its target is out of quota, signed out, missing or without a sandbox.
-/// When absent, the user's settings say.
-pub fallback: Option<Vec<String>>,
-/// Wait for a slot instead of being refused.
+    /// When absent, the user's settings say.
+    pub fallback: Option<Vec<String>>,
+    /// Wait for a slot instead of being refused.
     pub queue: bool,
     /// Makes a review a gate, which a finding of this priority or a worse one stops.
     pub fail_on: Option<u8>,
@@ -83,8 +83,8 @@ impl Order {
     pub fn on_each_target(mut self, targets: &[String]) -> Vec<(String, Self)> {
         self.request.isolate |= self.request.access == Some(Access::WorkspaceWrite);
         // The same opinion twice is no use, so the settings' fallback is not taken.
-self.fallback.get_or_insert_default();
-let on = |target: &String| {
+        self.fallback.get_or_insert_default();
+        let on = |target: &String| {
             let mut order = self.clone();
             order.request.target = Some(target.clone());
             (target.clone(), order)

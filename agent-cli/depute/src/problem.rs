@@ -173,6 +173,7 @@ impl From<Error> for Problem {
             Error::TimedOut(_) => Kind::TimedOut,
             Error::Ambiguous { .. }
             | Error::NotResumable { .. }
+            | Error::NotSent { .. }
             | Error::NoChanges { .. }
             | Error::BadSchema(_)
             | Error::BadPath { .. }

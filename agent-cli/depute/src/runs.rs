@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use agent_exec::{Applied, Error, Event, Landing, Record, RunId, Store, Subject};
+use agent_policy::Access;
 use depute_worktree::project_root;
 
 use crate::{Caller, Places, Problem, Result};
@@ -84,6 +85,19 @@ impl Runs {
     /// Takes back what a run changed in place. The arguments are those of [`Self::apply`].
     pub fn undo(&self, run: &Record, paths: Vec<PathBuf>, force: bool) -> Result<Applied> {
         Ok(self.store.undo(run, &self.landing(run, paths, force)?)?)
+    }
+
+    /// Gives a live run a message, and says when its model gets that. A caller that can't write
+    /// can't redirect a writer.
+    pub fn send(&self, run: &Record, message: &str) -> Result<&'static str> {
+        if run.access == Access::WorkspaceWrite {
+            self.caller.parent().check_may_write()?;
+        }
+        self.caller.check_reach(&run.cwd)?;
+        self.store.send(run, message)?;
+        Ok(
+            "The message follows the current turn within this run, or joins the task if none has begun.",
+        )
     }
 
     /// Drops an isolated run's changes and its worktree.

@@ -67,8 +67,8 @@ pub struct Settings {
     /// The target for jobs that name none.
     pub default_target: Option<String>,
     /// Where jobs that name no fallback may go when their target can't take them.
-pub fallback: Vec<String>,
-limits: LimitSettings,
+    pub fallback: Vec<String>,
+    limits: LimitSettings,
     /// The `[targets.NAME]` tables.
     pub targets: BTreeMap<String, TargetSettings>,
     /// The `[agents.NAME]` tables.

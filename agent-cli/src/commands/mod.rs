@@ -16,6 +16,7 @@ mod results;
 mod review;
 mod run;
 mod runs;
+mod send;
 mod setup;
 mod starting;
 
@@ -46,6 +47,7 @@ pub(crate) fn dispatch(command: Command, dir: Option<PathBuf>, format: Format) -
         Command::Result(args) => results::result(&args.id, globals),
         Command::Wait(args) => results::wait(&args, globals),
         Command::Cancel(args) => results::cancel(&args.id, globals),
+        Command::Send(args) => send::run(&args, globals),
         Command::Logs(args) => logs::print(&args, globals),
         Command::Runs(args) => runs::list(&args, globals),
         Command::Top => crate::top::open(&globals.runs()?, globals.json),

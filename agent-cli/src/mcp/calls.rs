@@ -74,6 +74,12 @@ impl Call {
             Tool::Start | Tool::Review => self.start(tool, arguments),
             Tool::Status => self.status(arguments),
             Tool::Wait => self.wait(arguments),
+            Tool::Send => {
+                let run = self.run(&run_id(&mut arguments)?)?;
+                let delivery =
+                    self.runs.send(&run, &arguments.text("message")?.unwrap_or_default())?;
+                Ok(json!({ "run_id": run.run_id, "delivery": delivery }))
+            }
             Tool::Cancel => {
                 let subject = self.runs.find(&run_id(&mut arguments)?)?;
                 store.cancel(&subject)?;

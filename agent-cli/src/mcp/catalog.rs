@@ -9,7 +9,7 @@ use super::Session;
 use super::page::PAGE_BYTES;
 
 /// With the rest of the description, within the 4,096 characters that Claude Code shows.
-const DIGEST_BYTES: usize = 2400;
+const DIGEST_BYTES: usize = 2100;
 
 /// The agents, and the installed targets.
 fn startable(caller: &Caller) -> Result<(Vec<Agent>, Vec<String>)> {

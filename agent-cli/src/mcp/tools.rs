@@ -12,6 +12,7 @@ pub(super) enum Tool {
     Review,
     Status,
     Wait,
+    Send,
     Cancel,
     Apply,
     List,
@@ -19,9 +20,9 @@ pub(super) enum Tool {
 }
 
 impl Tool {
-    const ALL: [Self; 8] = {
+    const ALL: [Self; 9] = {
         use Tool::*;
-        [Start, Review, Status, Wait, Cancel, Apply, List, Events]
+        [Start, Review, Status, Wait, Send, Cancel, Apply, List, Events]
     };
 
     pub(super) fn named(name: &str) -> Option<Self> {
@@ -34,6 +35,7 @@ impl Tool {
             Self::Review => "agent_review",
             Self::Status => "agent_status",
             Self::Wait => "agent_wait",
+            Self::Send => "agent_send",
             Self::Cancel => "agent_cancel",
             Self::Apply => "agent_apply",
             Self::List => "agent_list",
@@ -60,6 +62,10 @@ impl Tool {
             Self::Wait => "Block until runs end, and return their results. If the time runs out \
                 they go on: call again."
                 .into(),
+            Self::Send => {
+                "Redirect a live run. It gets the message after its current turn, and answers anew."
+                    .into()
+            }
             Self::Cancel => "End a run and all of its processes.".into(),
             Self::Apply => format!(
                 "Merge an isolated run's changes into the project, all or nothing, or drop them. \
@@ -103,6 +109,7 @@ impl Tool {
                 "any": flag("Return when the first ends"),
                 "timeout": number("Seconds. Default 50"),
             }),
+            Self::Send => json!({ "run_id": id, "message": id }),
             Self::Cancel => json!({ "run_id": id }),
             Self::Apply => {
                 json!({ "run_id": id, "discard": flag("Drop the changes instead"), "undo": flag("Take back what a run changed in place"), "paths": list("Only these files or folders") })
@@ -132,6 +139,7 @@ impl Tool {
         match self {
             Self::Status | Self::Cancel | Self::Apply => &["run_id"],
             Self::Wait => &["run_ids"],
+            Self::Send => &["run_id", "message"],
             Self::Start | Self::Review | Self::List | Self::Events => &[],
         }
     }
@@ -143,6 +151,7 @@ impl Tool {
         let mut members = match self {
             Self::List => json!({ "agents": of("array"), "targets": of("array") }),
             Self::Events => json!({ "events": of("array") }),
+            Self::Send => json!({ "delivery": of("string") }),
             Self::Review => {
                 json!({ "run_id": optional("string"), "state": of("string"), "verdict": optional("string"), "result": optional("string") })
             }
@@ -160,8 +169,8 @@ impl Tool {
         let reads_only = matches!(self, Self::Status | Self::Wait | Self::List);
         json!({
             "readOnlyHint": reads_only,
-            "destructiveHint": matches!(self, Self::Start | Self::Cancel | Self::Apply),
-            "idempotentHint": !self.starts(),
+            "destructiveHint": matches!(self, Self::Start | Self::Send | Self::Cancel | Self::Apply),
+            "idempotentHint": !self.starts() && self != Self::Send,
             "openWorldHint": self.starts(),
         })
     }

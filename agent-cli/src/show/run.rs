@@ -1,7 +1,9 @@
 //! One run, for a person.
 
 use depute::review::{Format, ReviewResult};
-use depute::store::{Attempt, Changes, CheckRound, FailureKind, Record, RunView, State, Store, Usage};
+use depute::store::{
+    Attempt, Changes, CheckRound, FailureKind, Record, RunView, State, Store, Usage,
+};
 use depute::{Exit, Result, findings, span};
 use serde_json::Value;
 
@@ -71,7 +73,10 @@ fn files(paths: &[String]) -> String {
 }
 
 fn fell_back(Attempt { target, error }: &Attempt) -> String {
-    format!("{target} ({})\n", error.as_ref().map(|error| failure_kind(error.kind)).unwrap_or_default())
+    format!(
+        "{target} ({})\n",
+        error.as_ref().map(|error| failure_kind(error.kind)).unwrap_or_default()
+    )
 }
 
 /// A line for each round.
@@ -97,7 +102,8 @@ pub(crate) fn status(record: &Record, view: &RunView) -> String {
         ("state", view.state.name().to_owned()),
         ("task", view.title.clone()),
         ("agent", headline(record)),
-        ("fell back from", view.attempts.iter().rev().skip(1).rev().map(fell_back).collect()), ("directory", view.cwd.display().to_string()),
+        ("fell back from", view.attempts.iter().rev().skip(1).rev().map(fell_back).collect()),
+        ("directory", view.cwd.display().to_string()),
         ("time", duration(record)),
         ("usage", usage(view.usage)),
         ("checks", checks(view)),

@@ -6,6 +6,7 @@
 mod confinement;
 mod dependencies;
 mod interruptions;
+mod messages;
 mod rounds;
 mod shell;
 

@@ -49,7 +49,10 @@ fn a_spent_subscription_falls_back_to_a_clean_worktree_and_is_then_passed_over()
     rig.model().script_for(Cli::Codex, [Step::text("second")]);
     let second = run(&rig, 0, &[]);
     assert_eq!((attempts(&second), requests_of(&rig, Cli::Claude)), (moved, 2));
-    assert_eq!(second["attempts"][0]["error"]["retry_at"], first["attempts"][0]["error"]["retry_at"]);
+    assert_eq!(
+        second["attempts"][0]["error"]["retry_at"],
+        first["attempts"][0]["error"]["retry_at"]
+    );
 
     // A job with no fallback still tries it, and its success ends the wait.
     rig.model().script_for(Cli::Claude, [Step::text("back"), Step::text("back")]);
@@ -60,8 +63,9 @@ fn a_spent_subscription_falls_back_to_a_clean_worktree_and_is_then_passed_over()
 #[test]
 fn nothing_goes_to_another_vendor_unasked_or_for_another_failure_or_after_an_edit_in_place() {
     let rig = Rig::new(Cli::Claude);
-    rig.model().script_for(Cli::Claude, [Step::status(400)]);
-    assert_eq!(attempts(&run(&rig, 1, &["--fallback=codex"])).as_array().unwrap().len(), 1);
+    rig.custom_target("broken", ["false"]);
+    let broken = run(&rig, 1, &["--target=broken", "--fallback=codex"]);
+    assert_eq!(attempts(&broken), json!([["broken", "target_error"]]));
 
     spend_claude(&rig, [rig.put("by-claude")]);
     let edited = run(&rig, 1, &[WRITE, "--fallback=codex"]);
@@ -81,6 +85,6 @@ fn a_missing_target_and_a_signed_out_one_fall_back_and_an_unknown_one_is_refused
     let tried = json!([["gone", "start_failed"], ["claude", "auth"], ["gemini", null]]);
     assert_eq!(attempts(&run_of_three), tried, "{run_of_three:#}");
 
-    let mistyped = run(&rig, 4, &["--fallback=codx"]);
+    let mistyped = run(&rig, 3, &["--fallback=codx"]);
     assert!(mistyped["error"]["message"].as_str().unwrap().contains("codx"), "{mistyped}");
 }

@@ -29,6 +29,7 @@ mod failures;
 mod fallback;
 mod families;
 mod follow_ups;
+mod messages;
 mod models;
 mod named;
 mod old_state;

@@ -89,9 +89,13 @@ impl Rig {
     /// that says that this is used up until `reset`.
     pub(crate) fn spent_subscription(&self, reset: u64) -> Step {
         let token = json!({ "accessToken": "t", "expiresAt": 4e12, "scopes": ["user:inference"], "subscriptionType": "max" });
-        self.write("../home/.claude/.credentials.json", json!({ "claudeAiOauth": token }).to_string());
+        self.write(
+            "../home/.claude/.credentials.json",
+            json!({ "claudeAiOauth": token }).to_string(),
+        );
         let limit = |name: &str| format!("anthropic-ratelimit-unified-{name}");
-        let refusal = Step::status(429).header(&limit("status"), "rejected").header(&limit("reset"), reset);
+        let refusal =
+            Step::status(429).header(&limit("status"), "rejected").header(&limit("reset"), reset);
         refusal.header(&limit("representative-claim"), "seven_day")
     }
 

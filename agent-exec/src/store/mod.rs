@@ -25,6 +25,7 @@ mod landed_paths;
 mod landings;
 mod leftovers;
 mod log;
+mod messages;
 mod progress;
 mod quotas;
 mod reports;
@@ -60,6 +61,7 @@ pub(crate) use {
     files::{make_dir, private, replace_bytes, write_private},
     in_place::InPlace,
     log::LogWriter,
+    messages::Inbox,
     progress::Progress,
     run_dir::RunDir,
     stored_terms::StoredTerms,

@@ -27,7 +27,10 @@ impl Store {
         match outcome {
             Outcome::Completed => drop(std::fs::remove_file(path)),
             Outcome::Failed(failure) if let Some(time) = failure.retry_at => {
-                drop(files::make_dir(&self.root().join("quotas")).and_then(|()| files::replace(&path, &time)));
+                drop(
+                    files::make_dir(&self.root().join("quotas"))
+                        .and_then(|()| files::replace(&path, &time)),
+                );
             }
             _ => {}
         }

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Changes, Store};
-use crate::{Attempt, CheckRound, Failure, Record, Result, RunId, State, Usage};
+use super::{Changes, Inbox, Store};
+use crate::{Attempt, CheckRound, Failure, Record, Result, RunId, State, Usage, shorten};
 
 /// The one JSON shape of a run, whatever its state. See [`Record`] for most of the fields.
 #[derive(Clone, Debug, Serialize)]
@@ -38,7 +38,8 @@ pub struct RunView {
     pub error: Option<Failure>,
     pub usage: Usage,
     /// Each target that it was tried on. The last is `target`.
-pub attempts: Vec<Attempt>, pub checks: Vec<CheckRound>,
+    pub attempts: Vec<Attempt>,
+    pub checks: Vec<CheckRound>,
     pub changed_files: Vec<String>,
     pub worktree: Option<PathBuf>,
     pub changes: Option<Changes>,
@@ -56,6 +57,13 @@ impl Store {
             None
         });
         let ending = record.ending.as_ref();
+        if ending.is_some() {
+            let unanswered =
+                Inbox::of(&self.run_dir(&record.run_id)).undelivered().unwrap_or_default();
+            notes.extend(unanswered.iter().map(|text| {
+                format!("it ended before it answered this message: {}", shorten(text, 200))
+            }));
+        }
         RunView {
             run_id: record.run_id.clone(),
             title: record.title.clone(),
@@ -79,7 +87,12 @@ impl Store {
             output: None,
             error: record.failure().cloned(),
             usage: record.usage(),
-            attempts: [&record.attempts[..], &[Attempt { target: record.target.clone(), error: record.failure().cloned() }]].concat(), checks: record.checks.clone(),
+            attempts: [
+                &record.attempts[..],
+                &[Attempt { target: record.target.clone(), error: record.failure().cloned() }],
+            ]
+            .concat(),
+            checks: record.checks.clone(),
             changed_files: ending.map(|ending| ending.changed_files.clone()).unwrap_or_default(),
             worktree: record.worktree.clone().filter(|path| path.exists()),
             changes,

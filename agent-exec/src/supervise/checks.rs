@@ -55,7 +55,10 @@ impl Commands<'_, '_> {
         if !changed.is_empty() {
             self.traces.notes.push(format!("the writer changed installed dependencies, which the check sees and `apply` leaves out: {}", listed(changed.iter())));
         }
-        let (dir, round) = (&self.context.resources.dir, record.checks.len());
+        let (dir, place) = (&self.context.resources.dir, record.checks.len());
+        // A message can call for more work after a pass, which then gets all of the rounds again.
+        let round =
+            record.checks.iter().rev().take_while(|earlier| earlier.exit_code != Some(0)).count();
         record.checks.push(CheckRound {
             command: command.clone(),
             exit_code: None,
@@ -65,7 +68,7 @@ impl Commands<'_, '_> {
         let _ = dir.write_start(record);
         let (ran, ended) =
             self.run(&format!("check {} of {rounds}", round + 1), command, Purpose::Work);
-        (record.checks[round].exit_code, record.checks[round].output) =
+        (record.checks[place].exit_code, record.checks[place].output) =
             (ran.exit_code, ran.output.clone());
         let _ = dir.write_start(record);
         ended?;

@@ -1,9 +1,9 @@
-//! Asking the target for an answer, and again if that breaks the schema or fails the check.
+//! Asking the target for an answer, and again for a broken schema, a failed check or a message.
 
 use std::borrow::Cow;
 use std::time::SystemTime;
 
-use depute_targets::{Image, Learned, after_lost_task, diagnosis};
+use depute_targets::{Assignment, Image, Learned, after_lost_task, diagnosis};
 use jiff::Timestamp;
 
 use super::checks::Commands;
@@ -15,7 +15,7 @@ use super::preflight::preflight;
 use super::preparation::Workplace;
 use super::resources::unsaved;
 use super::transcript::{Call, Report, Traces, Transcript};
-use crate::store::{ConversationState, LogWriter, OpenTask, Progress, make_dir};
+use crate::store::{ConversationState, Inbox, LogWriter, OpenTask, Progress, make_dir};
 use crate::{Answer, Ending, FailureKind, Outcome, Record, Usage};
 
 /// What passes from one target of a run to the next.
@@ -37,6 +37,8 @@ struct Exchange<'a> {
     usage: Usage,
     model: Option<String>,
     answer: Option<Answer>,
+    /// How many of the run's messages this target has answered.
+    heard: usize,
 }
 
 pub(super) fn run<'a>(
@@ -59,6 +61,7 @@ pub(super) fn run<'a>(
         usage,
         model: None,
         answer: None,
+        heard: 0,
     };
 
     let outcome = exchange.converse(setup.take()).err().unwrap_or(Outcome::Completed);
@@ -108,44 +111,72 @@ impl<'a> Exchange<'a> {
         self.context.mcp_listener =
             NestedMcpListener::open(spec, &self.context.resources.dir, self.workplace)
                 .map_err(cannot_start)?;
-        if let Some((line, mut commands)) = setup.zip(commands(
-            &self.context,
-            &mut self.traces,
-            self.workplace,
-            self.state,
-        )) {
+        if let Some((line, mut commands)) =
+            setup.zip(commands(&self.context, &mut self.traces, self.workplace, self.state))
+        {
             commands.set_up(line)?;
         }
         self.learned = preflight(&self.context, self.workplace, self.state)?;
         self.context.hidden_files.replace(HiddenFiles::of(&spec.job, &self.workplace.boundary));
         let (prompt, images) = self.task().map_err(cannot_start)?;
         let mut writer_began = SystemTime::now();
-        self.ask_within_schema(&prompt, &images)?;
-        let Some(check) = &spec.job.check else { return Ok(()) };
-        loop {
+        self.turn(&prompt, &images)?;
+        while let Some(prompt) = self.next_prompt(writer_began)? {
+            writer_began = SystemTime::now();
+            self.turn(&prompt, &[])?;
+        }
+        if spec.job.check.is_some() {
+            self.state.is_unproven = false;
+            self.context
+                .resources
+                .conversation
+                .remember(self.state)
+                .map_err(|error| unsaved(&error))?;
+        }
+        Ok(())
+    }
+
+    /// Asks, and adds the messages that the model lacks.
+    fn turn(&mut self, prompt: &str, images: &[Image]) -> Result<(), Outcome> {
+        let inbox = Inbox::of(&self.context.resources.dir);
+        let all = inbox.messages().map_err(|error| unsaved(&error))?;
+        for text in &all[self.heard..] {
+            self.traces.log.push(format!("message: {text}\n").as_bytes());
+        }
+        let remembered = if self.state.session.is_some() { self.heard } else { 0 };
+        self.ask_within_schema(&Assignment::with_messages(prompt, &all[remembered..]), images)?;
+        if std::mem::replace(&mut self.heard, all.len()) < all.len() {
+            inbox.mark_delivered(all.len()).map_err(|error| unsaved(&error))?;
+        }
+        Ok(())
+    }
+
+    /// After an answer, what a waiting message or a failed check calls for. `None` once the run is
+    /// done, and takes no more messages.
+    fn next_prompt(&mut self, writer_began: SystemTime) -> Result<Option<String>, Outcome> {
+        let (job, inbox) = (&self.context.spec.job, Inbox::of(&self.context.resources.dir));
+        let mut report = None;
+        if let Some(check) = &job.check
+            && inbox.messages().map_err(|error| unsaved(&error))?.len() == self.heard
+        {
             let commands = commands(&self.context, &mut self.traces, self.workplace, self.state);
             let mut commands = commands.ok_or_else(|| cannot_start("A check needs a worktree."))?;
-            let Some(report) = commands.check(check, writer_began, &mut self.shown)? else {
-                self.state.is_unproven = false;
-                return self
-                    .context
-                    .resources
-                    .conversation
-                    .remember(self.state)
-                    .map_err(|error| unsaved(&error));
-            };
-            let answer = self
-                .answer
-                .clone()
-                .map(|answer| self.text_of(&answer))
-                .transpose()?
-                .unwrap_or_default();
-            writer_began = SystemTime::now();
-            self.ask_within_schema(
-                &spec.job.fix_prompt(&answer, &report, self.state.session.is_some()),
-                &[],
-            )?;
+            report = commands.check(check, writer_began, &mut self.shown)?;
         }
+        if report.is_none() && inbox.close_after(self.heard).map_err(|error| unsaved(&error))? {
+            return Ok(None);
+        }
+        let answer = self
+            .answer
+            .as_ref()
+            .map(|answer| self.text_of(answer))
+            .transpose()?
+            .unwrap_or_default();
+        let remembers = self.state.session.is_some();
+        Ok(Some(match report {
+            Some(report) => job.fix_prompt(&answer, &report, remembers),
+            None => job.further_prompt(&answer, remembers),
+        }))
     }
 
     fn ask_within_schema(&mut self, prompt: &str, images: &[Image]) -> Result<(), Outcome> {

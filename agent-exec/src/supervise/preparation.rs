@@ -51,11 +51,17 @@ pub(super) fn worktree(
 }
 
 /// Clears what one target has left, for the next. False if it has changed the user's own files.
-pub(super) fn start_afresh(spec: &RunSpec, resources: &RunResources, state: &ConversationState) -> Result<bool> {
+pub(super) fn start_afresh(
+    spec: &RunSpec,
+    resources: &RunResources,
+    state: &ConversationState,
+) -> Result<bool> {
     resources.dir.clear_scratch();
     if let Some(worktree) = &state.worktree {
         worktree.reset()?;
-    } else if let Some(start) = resources.dir.in_place()? && !start.snapshot.is_untouched()? {
+    } else if let Some(start) = resources.dir.in_place()?
+        && !start.snapshot.is_untouched()?
+    {
         return Ok(false);
     }
     let home = spec.folders().home;

@@ -88,7 +88,8 @@ impl RunResources {
         if let Err(error) = self.dir.draft_ending(&record) {
             // The room that was set aside holds this much.
             record.notes.clear();
-            record.checks.clear(); record.attempts.clear();
+            record.checks.clear();
+            record.attempts.clear();
             if self.dir.draft_ending(&record.ended(unsaved(&error))).is_err() {
                 // Half a draft must never become final. A later reader ends the run instead.
                 return;

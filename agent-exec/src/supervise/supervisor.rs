@@ -9,8 +9,8 @@ use jiff::Timestamp;
 
 use super::bounded::{Bounds, Unfinished};
 use super::child::RunContext;
-use super::guard_link::{GuardLink, Stage};
 use super::exchange::Trail;
+use super::guard_link::{GuardLink, Stage};
 use super::resources::{RunResources, unsaved};
 use super::starter::Starter;
 use super::{exchange, preparation};
@@ -18,7 +18,8 @@ use crate::Signals;
 use crate::run_spec::RunSpec;
 use crate::store::ConversationState;
 use crate::{
-    Attempt, Failure, Usage, shorten, Ending, Error, FailureKind, Outcome, Record, Result, RunId, Subject, Until, Wake, poll_any,
+    Attempt, Ending, Error, Failure, FailureKind, Outcome, Record, Result, RunId, Subject, Until,
+    Usage, Wake, poll_any, shorten,
 };
 
 /// A run that exists, and will have an ending.
@@ -220,36 +221,60 @@ impl<'a> Run<'a> {
     /// Tries its target, and after that each fallback for as long as the failure is one of the target's own.
     fn work(&mut self, starter: &Starter, deadline: Instant) -> Result<Ending, Outcome> {
         let (first, dir) = (self.spec, &self.resources.dir);
-        let mut trail = Trail { log: dir.log_writer(), progress: dir.progress_writer(), setup: first.setup.as_deref() };
-        let (mut spec, mut fallbacks, mut usage) = (Cow::Borrowed(first), first.fallbacks.iter(), Usage::default());
+        let mut trail = Trail {
+            log: dir.log_writer(),
+            progress: dir.progress_writer(),
+            setup: first.setup.as_deref(),
+        };
+        let (mut spec, mut fallbacks, mut usage) =
+            (Cow::Borrowed(first), first.fallbacks.iter(), Usage::default());
         loop {
             let (target, next) = (&spec.record.target, fallbacks.next());
             let mut ending = match next.and_then(|_| spec.store.quota_returns_at(target)) {
                 Some(time) => {
-                    let passed_over = Failure::new(FailureKind::RateLimited, "It was passed over, since its quota is used up.");
+                    let passed_over = Failure::new(
+                        FailureKind::RateLimited,
+                        "It was passed over, since its quota is used up.",
+                    );
                     Ending::new(Outcome::Failed(Failure { retry_at: Some(time), ..passed_over }))
                 }
                 None => {
-                    let ending = self.attempt(&spec, &mut trail, starter, deadline).unwrap_or_else(Ending::new);
+                    let ending = self
+                        .attempt(&spec, &mut trail, starter, deadline)
+                        .unwrap_or_else(Ending::new);
                     spec.store.note_quota(target, &ending.outcome);
                     ending
                 }
             };
             usage = usage.plus(ending.usage);
             ending.usage = usage;
-            let (Some(next), Outcome::Failed(failure)) = (next, &ending.outcome) else { return Ok(ending) };
-            if !matches!(failure.kind, FailureKind::Auth | FailureKind::RateLimited | FailureKind::SandboxUnavailable) {
+            let (Some(next), Outcome::Failed(failure)) = (next, &ending.outcome) else {
+                return Ok(ending);
+            };
+            if !matches!(
+                failure.kind,
+                FailureKind::Auth | FailureKind::RateLimited | FailureKind::SandboxUnavailable
+            ) {
                 return Ok(ending);
             }
-            match self.bounds(starter, deadline).run(|| preparation::start_afresh(&spec, self.resources, &self.state)) {
+            match self
+                .bounds(starter, deadline)
+                .run(|| preparation::start_afresh(&spec, self.resources, &self.state))
+            {
                 Ok(true) => {}
                 Ok(false) => {
-                    self.record.notes.push("it did not fall back, since it had already changed your files".into());
+                    self.record.notes.push(
+                        "it did not fall back, since it had already changed your files".into(),
+                    );
                     return Ok(ending);
                 }
                 Err(unfinished) => return Ok(Ending { outcome: unfinished.into(), ..ending }),
             }
-            let line = format!("{target} can't take the job, so it goes to {}: {}", next.record.target, shorten(&failure.message, 200));
+            let line = format!(
+                "{target} can't take the job, so it goes to {}: {}",
+                next.record.target,
+                shorten(&failure.message, 200)
+            );
             trail.log.push(format!("\n{line}\n").as_bytes());
             trail.progress.push_line(&line);
             starter.tell(format!("{line}\n").as_bytes());
@@ -258,10 +283,18 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn attempt(&mut self, spec: &RunSpec, trail: &mut Trail, starter: &Starter, deadline: Instant) -> Result<Ending, Outcome> {
+    fn attempt(
+        &mut self,
+        spec: &RunSpec,
+        trail: &mut Trail,
+        starter: &Starter,
+        deadline: Instant,
+    ) -> Result<Ending, Outcome> {
         let prepare = || preparation::workplace(spec, self.resources, &self.state);
         let mut workplace = self.bounds(starter, deadline).run(prepare)?;
-        let news = Vec::from_iter(workplace.notes.drain(..).filter(|note| !self.record.notes.contains(note)));
+        let news = Vec::from_iter(
+            workplace.notes.drain(..).filter(|note| !self.record.notes.contains(note)),
+        );
         self.record.notes.extend(news);
         let context = RunContext::new(spec, self.resources, starter, self.signals, deadline);
         Ok(exchange::run(context, &mut workplace, (&mut self.record, trail), &mut self.state))
@@ -273,9 +306,11 @@ impl<'a> Run<'a> {
         let target = std::mem::replace(&mut record.target, own.target);
         record.attempts.push(Attempt { target, error: Some(failure) });
         (record.driver, record.model, record.checks) = (own.driver, own.model, Vec::new());
-        let news = Vec::from_iter(own.notes.into_iter().filter(|note| !record.notes.contains(note)));
+        let news =
+            Vec::from_iter(own.notes.into_iter().filter(|note| !record.notes.contains(note)));
         record.notes.extend(news);
-        (self.state.terms, self.state.session, self.state.totals) = (next.terms.clone(), None, Usage::default());
+        (self.state.terms, self.state.session, self.state.totals) =
+            (next.terms.clone(), None, Usage::default());
         self.resources.conversation.remember(&self.state)?;
         self.resources.dir.write_start(record)
     }

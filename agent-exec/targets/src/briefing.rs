@@ -113,6 +113,20 @@ impl Assignment {
         self.afterwards(request, answer, remembers)
     }
 
+    /// Asks it to go on after its answer, for the messages that [`Self::with_messages`] adds.
+    pub fn further_prompt(&self, answer: &str, remembers: bool) -> String {
+        let request = "Your work so far is in place. Act on what follows, and then give your whole answer again.";
+        self.afterwards(request.to_owned(), answer, remembers)
+    }
+
+    /// `prompt`, followed by what the caller has sent since it gave the task.
+    pub fn with_messages(prompt: &str, messages: &[String]) -> String {
+        let headed = messages
+            .iter()
+            .flat_map(|text| ["\n\nA message from whoever gave you this task:\n\n", text]);
+        [prompt].into_iter().chain(headed).collect()
+    }
+
     fn afterwards(&self, request: String, answer: &str, remembers: bool) -> String {
         if remembers {
             return request;

@@ -135,8 +135,11 @@ impl Snapshot {
     /// As [`Snapshot::capture`].
     pub fn is_untouched(&self) -> Result<bool, Error> {
         let unkept = std::cell::Cell::new(0);
-        let write = |to: &Path| self.write_changes(to, &|_| false).map(|paths| unkept.set(paths.len()));
-        Ok(ChangeSet::unfrozen(&self.dir, &self.object_format, write)?.paths().count() + unkept.get() == 0)
+        let write =
+            |to: &Path| self.write_changes(to, &|_| false).map(|paths| unkept.set(paths.len()));
+        Ok(ChangeSet::unfrozen(&self.dir, &self.object_format, write)?.paths().count()
+            + unkept.get()
+            == 0)
     }
 
     /// Writes the changes as an archive at `to`, and returns the changed paths that it lacks.

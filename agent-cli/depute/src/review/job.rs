@@ -257,7 +257,8 @@ impl Depute {
             ("check", order.request.check.is_some() || order.request.rounds.is_some()),
             ("shell", order.request.shell),
             ("command", order.command.is_some()),
-            ("context", order.context.is_some()), ("fallback", order.fallback.is_some()),
+            ("context", order.context.is_some()),
+            ("fallback", order.fallback.is_some()),
         ];
         match unsuited.into_iter().find(|(_, is_given)| *is_given) {
             Some((key, _)) => Err(Problem::input(format!("A review takes no `{key}`."))),
