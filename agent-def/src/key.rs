@@ -78,6 +78,8 @@ impl Key {
             (Self::PermissionMode, "permissionMode"),
             (Self::SandboxMode, "sandbox_mode"),
             (Self::ApprovalMode, "approvalMode"),
+            (Self::Permission, "permission"),
+            (Self::ReadOnly, "readonly"),
         ]
         .into_iter()
         .find(|(_, right)| {

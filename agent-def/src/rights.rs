@@ -40,6 +40,8 @@ impl Rights {
     pub(crate) fn narrow(&mut self, key: Key, value: &Value) -> Option<Problem> {
         self.states_spawns |= key == Key::Spawns;
         match key {
+            // Its table may have lost its indentation.
+            Key::Permission => self.take_permissions(value),
             _ if value.is_null() => None,
             Key::Tools | Key::AllowedTools => self.allow(key, value),
             Key::DisallowedTools => self.deny(value),
@@ -60,7 +62,6 @@ impl Rights {
             {
                 None
             }
-            Key::Permission => self.take_permissions(value),
             _ => self.take_mode(value),
         }
     }

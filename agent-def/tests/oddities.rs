@@ -194,6 +194,9 @@ fn a_damaged_denial_denies_at_least_as_much() {
             ("disallowedTools: Write\nEdit", json!(["Write", "Edit"])),
             ("disallowedTools: [\"Write\", \"Edit", json!(["Write", "Edit"])),
             ("disalowedTools: Write", json!(["Write"])),
+            ("permision:\n  edit: deny", json!(["edit", "write"])),
+            ("permissions:\n  edit: deny", json!(["edit", "write"])),
+            ("permission:\nedit: deny", json!(["*"])),
             ("tools: Read\n  disallowedTools: Write", json!(["Write"])),
             ("tools: [Read]\n  disallowedTools: Write", json!(["Write"])),
             ("tools: {\"*\": true, write: false}", json!(["write"])),
@@ -217,6 +220,7 @@ fn a_damaged_mode_or_role_is_the_strict_one() {
         "description: X\n  permissionMode: plan",
         "sandbox_mode: read_only",
         "readonly: true",
+        "readonyl: true",
         "metadata:\n  version: 1\n  permissionMode: plan",
     ];
     assert_reads("read_only", &rows.map(|head| (head, json!(true))));
