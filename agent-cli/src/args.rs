@@ -211,8 +211,8 @@ pub(crate) struct One {
 pub(crate) struct Message {
     /// A run's id, a unique prefix of it, or `last` for this project's
     pub(crate) id: String,
-    /// What to tell it
-    #[arg(value_name = "MESSAGE")]
+    /// What to tell it, or `-` to read that from standard input
+    #[arg(value_name = "MESSAGE", allow_hyphen_values = true)]
     pub(crate) text: String,
 }
 

@@ -118,7 +118,9 @@ fn settings(depute: &Depute) -> Check {
     let chosen = depute.settings.agents.values().filter_map(|agent| agent.target.as_ref());
     let is_installed =
         |name: &&String| depute.host.targets.iter().any(|t| t.installed && t.name == **name);
-    match chosen.chain(&depute.settings.default_target).find(|name| !is_installed(name)) {
+    let is_unknown = |name: &&String| depute.host.targets.iter().all(|t| t.name != **name);
+    let unusable = chosen.chain(&depute.settings.default_target).find(|name| !is_installed(name));
+    match unusable.or_else(|| depute.settings.fallback.iter().find(is_unknown)) {
         Some(name) => check.needs(
             Status::Error,
             format!(

@@ -38,19 +38,24 @@ fn a_message_at_any_moment_is_answered_or_refused() {
 
 #[test]
 fn work_that_a_message_calls_for_is_checked_again() {
-    let project = Project::on(Kernel::default());
-    let (fifo, outside) = (Fifo::new(project.outside().join("held")), project.outside());
-    let check = format!("--check=test -e broken && exit 3; cat {:?}", fifo.path());
-    let flags = [WRITE, &check, "--rounds=2", "--add-dir", outside.to_str().unwrap()];
-    let run = project.expect(0, &[&["start", "task", "DO touch new"][..], &flags].concat());
-    let id = run["run_id"].as_str().unwrap();
-    fifo.wait_until_reached();
-    project.expect(0, &["send", id, "DO touch broken"]);
-    fifo.release();
+    for (first, rounds, wanted) in
+        [(0, "--rounds=2", json!([0, 3, 3])), (4, "--rounds=1", json!([4, 3]))]
+    {
+        let project = Project::on(Kernel::default());
+        let (fifo, outside) = (Fifo::new(project.outside().join("held")), project.outside());
+        let check =
+            format!("--check=test -e broken && exit 3; cat {:?}; exit {first}", fifo.path());
+        let flags = [WRITE, &check, rounds, "--add-dir", outside.to_str().unwrap()];
+        let run = project.expect(0, &[&["start", "task", "DO touch new"][..], &flags].concat());
+        let id = run["run_id"].as_str().unwrap();
+        fifo.wait_until_reached();
+        project.expect(0, &["send", id, "DO touch broken"]);
+        fifo.release();
 
-    project.text(&["wait", id]);
-    assert_eq!(codes(&project.expect(0, &["status", id])), json!([0, 3, 3]));
-    assert_holds(project.expect(0, &["apply", id]), &["have not passed"]);
+        project.text(&["wait", id]);
+        assert_eq!(codes(&project.expect(0, &["status", id])), wanted);
+        assert_holds(project.expect(0, &["apply", id]), &["have not passed"]);
+    }
 }
 
 #[test]
@@ -64,9 +69,10 @@ fn a_message_needs_the_runs_rights_and_is_never_lost_in_silence() {
     let long = "x".repeat(120_000);
     (0..8).for_each(|_| _ = project.expect(0, &["send", "last", &long]));
     assert_holds(project.expect(4, &["send", "last", &long]), &["1 MiB"]);
-    project.expect(0, &["send", "last", "TOO-LATE"]);
+    assert_holds(project.expect(4, &["send", "last", "-"]), &["empty"]);
+    project.expect(0, &["send", "last", "- TOO-LATE"]);
     assert_holds(
         &project.expect(0, &["cancel", "last"])["notes"],
-        &["before it answered this message: TOO-LATE"],
+        &["before it answered this message: - TOO-LATE"],
     );
 }

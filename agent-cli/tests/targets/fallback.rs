@@ -85,6 +85,8 @@ fn a_missing_target_and_a_signed_out_one_fall_back_and_an_unknown_one_is_refused
     let tried = json!([["gone", "start_failed"], ["claude", "auth"], ["gemini", null]]);
     assert_eq!(attempts(&run_of_three), tried, "{run_of_three:#}");
 
+    assert!(run_of_three["notes"].to_string().contains("so it goes to gemini"));
+
     let mistyped = run(&rig, 3, &["--fallback=codx"]);
     assert!(mistyped["error"]["message"].as_str().unwrap().contains("codx"), "{mistyped}");
 }

@@ -105,7 +105,7 @@ impl Inbox {
 impl Store {
     /// Gives a live run a message, which its model gets at the start of its next turn.
     pub fn send(&self, record: &Record, text: &str) -> Result<()> {
-        let mut why = "it has ended. Follow it up with `resume`";
+        let mut why = "it has ended. Start another, or follow it up with `resume`";
         if record.is_coordinator {
             why = "it is a review";
         } else if text.trim().is_empty() {

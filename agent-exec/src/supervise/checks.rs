@@ -56,9 +56,10 @@ impl Commands<'_, '_> {
             self.traces.notes.push(format!("the writer changed installed dependencies, which the check sees and `apply` leaves out: {}", listed(changed.iter())));
         }
         let (dir, place) = (&self.context.resources.dir, record.checks.len());
-        // A message can call for more work after a pass, which then gets all of the rounds again.
-        let round =
-            record.checks.iter().rev().take_while(|earlier| earlier.exit_code != Some(0)).count();
+        // A message can call for more work after a pass or the last round, which then gets all of the rounds again.
+        let failures =
+            record.checks.iter().rev().take_while(|earlier| earlier.exit_code != Some(0));
+        let round = failures.count() % *rounds as usize;
         record.checks.push(CheckRound {
             command: command.clone(),
             exit_code: None,

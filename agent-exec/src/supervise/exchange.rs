@@ -161,7 +161,16 @@ impl<'a> Exchange<'a> {
         {
             let commands = commands(&self.context, &mut self.traces, self.workplace, self.state);
             let mut commands = commands.ok_or_else(|| cannot_start("A check needs a worktree."))?;
-            report = commands.check(check, writer_began, &mut self.shown)?;
+            report = match commands.check(check, writer_began, &mut self.shown) {
+                // A message that came during the last round still gets its turn.
+                Err(Outcome::Failed(failure))
+                    if failure.kind == FailureKind::CheckFailed
+                        && !inbox.close_after(self.heard).unwrap_or(true) =>
+                {
+                    None
+                }
+                report => report?,
+            };
         }
         if report.is_none() && inbox.close_after(self.heard).map_err(|error| unsaved(&error))? {
             return Ok(None);

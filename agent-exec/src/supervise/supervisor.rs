@@ -277,6 +277,7 @@ impl<'a> Run<'a> {
             );
             trail.log.push(format!("\n{line}\n").as_bytes());
             trail.progress.push_line(&line);
+            self.record.notes.push(line.clone());
             starter.tell(format!("{line}\n").as_bytes());
             self.move_to(next, failure.clone()).map_err(|error| unsaved(&error))?;
             spec = next.with_variables();
