@@ -202,9 +202,7 @@ impl View<'_> {
         }
 
         // Git's data lies in the tree that is now covered, so the worktree is told a new place.
-        if let Some(common) =
-            worktree.git_dir().ancestors().nth(2).and_then(|dir| dir.canonicalize().ok())
-        {
+        if let Some(common) = worktree.common_git_dir().and_then(|dir| dir.canonicalize().ok()) {
             let name = worktree.git_dir().file_name().unwrap_or_default().as_bytes();
             let link = self.dir.join("git");
             write_private(&link, &[b"gitdir: ", GIT.as_bytes(), b"/worktrees/", name].concat())?;

@@ -293,10 +293,7 @@ impl<'a> Run<'a> {
     ) -> Result<Ending, Outcome> {
         let prepare = || preparation::workplace(spec, self.resources, &self.state);
         let mut workplace = self.bounds(starter, deadline).run(prepare)?;
-        let news = Vec::from_iter(
-            workplace.notes.drain(..).filter(|note| !self.record.notes.contains(note)),
-        );
-        self.record.notes.extend(news);
+        add_new_notes(&mut self.record, std::mem::take(&mut workplace.notes));
         let context = RunContext::new(spec, self.resources, starter, self.signals, deadline);
         Ok(exchange::run(context, &mut workplace, (&mut self.record, trail), &mut self.state))
     }
@@ -307,12 +304,16 @@ impl<'a> Run<'a> {
         let target = std::mem::replace(&mut record.target, own.target);
         record.attempts.push(Attempt { target, error: Some(failure) });
         (record.driver, record.model, record.checks) = (own.driver, own.model, Vec::new());
-        let news =
-            Vec::from_iter(own.notes.into_iter().filter(|note| !record.notes.contains(note)));
-        record.notes.extend(news);
+        add_new_notes(record, own.notes);
         (self.state.terms, self.state.session, self.state.totals) =
             (next.terms.clone(), None, Usage::default());
         self.resources.conversation.remember(&self.state)?;
         self.resources.dir.write_start(record)
     }
+}
+
+/// Leaves out those that an earlier target has given already.
+fn add_new_notes(record: &mut Record, mut notes: Vec<String>) {
+    notes.retain(|note| !record.notes.contains(note));
+    record.notes.extend(notes);
 }

@@ -16,12 +16,16 @@ use crate::worktree::Worktree;
 /// Build output such as `dist` is not among them, since it is made of the caller's own code.
 const NAMES: [&str; 6] =
     [".pnpm-store", ".yarn", "Pods", "bower_components", "node_modules", "vendor"];
-pub(crate) const VENV_MARK: &str = "pyvenv.cfg";
+const VENV_MARK: &str = "pyvenv.cfg";
 const LONGEST_SCRIPT: u64 = 1 << 20;
 /// Its time is when the Rust sources were last made newer than the caller's builds.
 const SOURCES_TOUCHED: &str = "sources-touched";
 /// How far below `target` a build changes a folder, in each layout that Cargo has had.
 const BUILD_DEPTH: usize = 6;
+
+pub(crate) fn is_python_environment(dir: &Path) -> bool {
+    [VENV_MARK, "conda-meta"].iter().any(|mark| dir.join(mark).exists())
+}
 
 pub(crate) fn is_cargo_target(dir: &Path) -> bool {
     dir.ends_with("target") && dir.join("CACHEDIR.TAG").exists()
@@ -34,10 +38,10 @@ impl Worktree {
             self.left_out().iter().filter_map(|name| name.strip_suffix('/')).map(PathBuf::from);
         let is_wanted = |path: &PathBuf| {
             let dir = self.origin().join(path);
-            let is_marked = [VENV_MARK, "conda-meta"].iter().any(|mark| dir.join(mark).exists());
+
             let is_named = NAMES.iter().any(|name| path.ends_with(name))
                 || path.parent().is_some_and(|parent| parent.ends_with(".yarn"));
-            (is_named || is_marked || is_cargo_target(&dir))
+            (is_named || is_python_environment(&dir) || is_cargo_target(&dir))
                 && dir.canonicalize().is_ok_and(|real| real == dir)
         };
         folders.filter(is_wanted).collect()

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
-use crate::dependencies::{VENV_MARK, is_cargo_target, walk};
+use crate::dependencies::{is_cargo_target, is_python_environment, walk};
 use crate::error::Error;
 use crate::raw_path::names;
 use crate::worktree::Worktree;
@@ -29,7 +29,7 @@ impl Worktree {
         };
         let own = dependencies.iter().map(|path| self.origin().join(path));
         let mut packages = own
-            .filter(|dir| dir.join(VENV_MARK).exists() || dir.join("conda-meta").exists())
+            .filter(|dir| is_python_environment(dir))
             .chain(active)
             .flat_map(|environment| inside(environment.join("lib")))
             .filter(|dir| {
@@ -37,7 +37,7 @@ impl Worktree {
             })
             .flat_map(|python| inside(python.join("site-packages")));
         // The caller may work in a linked worktree, with an environment made for the main one.
-        let common = self.git_dir().ancestors().nth(2).filter(|dir| dir.ends_with(".git"));
+        let common = self.common_git_dir().filter(|dir| dir.ends_with(".git"));
         let trees = [Some(self.origin()), common.and_then(Path::parent)];
         let is_a_copy = |package: &PathBuf| {
             let source = json_in(&package.join("direct_url.json"));

@@ -193,6 +193,11 @@ impl Worktree {
         &self.git_dir
     }
 
+    /// Git's data that all worktrees of the repository share.
+    pub fn common_git_dir(&self) -> Option<&Path> {
+        self.git_dir.ancestors().nth(2)
+    }
+
     /// The directory given to [`Worktree::create`]. What else is put there goes with the worktree.
     pub fn dir(&self) -> &Path {
         self.root.parent().unwrap_or(&self.root)
